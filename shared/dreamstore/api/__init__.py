@@ -1,0 +1,1 @@
+"""The operation and workflow tables, dispatch, and the OpenAPI description."""

@@ -1,0 +1,1 @@
+"""The two wirings: AWS, and local with its HTTP server."""

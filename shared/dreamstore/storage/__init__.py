@@ -1,0 +1,1 @@
+"""Keys, row formats, locators and the fenced commit."""
