@@ -1,0 +1,70 @@
+"""Every setting. Each is read from the environment variable `DREAMSTORE_<NAME>`."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from dreamstore.core.errors import Misconfigured
+
+ENV_PREFIX = "DREAMSTORE_"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=ENV_PREFIX, env_ignore_empty=True, frozen=True)
+
+    instance_name: str = "dreamstore"
+    data_dir: Path | None = None
+    secret_arn: str | None = None
+
+    table_provider: Literal["sqlite", "dynamodb"] = "sqlite"
+    dynamodb_table: str | None = None
+    dynamodb_audit_table: str | None = None
+
+    index_provider: Literal["embedded", "opensearch"] = "embedded"
+    opensearch_endpoint: str | None = None
+    opensearch_index: str = "dreamstore"
+    opensearch_signing: Literal["aoss", "es", "none"] = "none"
+    opensearch_lag_seconds: float = Field(default=10, gt=0)
+
+    embedding_provider: Literal["onnx", "bedrock"] = "onnx"
+    embedding_model: str | None = None
+    embedding_dimension: int = Field(default=1024, ge=1, le=2048)
+    rerank_provider: Literal["onnx", "bedrock", "none"] = "onnx"
+    rerank_model: str | None = None
+    rerank_region: str | None = None
+
+    state_machine_prefix: str | None = None
+    workers: int = Field(default=4, ge=1, le=64)
+
+    reconcile_enabled: bool = True
+    search_semantic_dedup_enabled: bool = True
+    session_affinity_mode: Literal["on", "off"] = "on"
+    session_affinity_weight: float = Field(default=0.10, ge=0, le=0.25)
+    memory_unit_v2_write_enabled: bool = True
+
+    @model_validator(mode="after")
+    def _providers_are_complete(self) -> Self:
+        needed = {
+            "dynamodb_table": self.table_provider == "dynamodb",
+            "dynamodb_audit_table": self.table_provider == "dynamodb",
+            "opensearch_endpoint": self.index_provider == "opensearch",
+        }
+        for name, is_needed in needed.items():
+            if is_needed and not getattr(self, name):
+                raise ValueError(f"the chosen provider needs {ENV_PREFIX}{name.upper()}")
+        return self
+
+    @classmethod
+    def load(cls, **overrides: Any) -> Self:
+        """Read the environment. An override of `None` is no override."""
+        try:
+            return cls(**{name: value for name, value in overrides.items() if value is not None})
+        except ValidationError as error:
+            problems = [
+                "".join(f"{ENV_PREFIX}{str(name).upper()}: " for name in problem["loc"][:1])
+                + problem["msg"].removeprefix("Value error, ")
+                for problem in error.errors()
+            ]
+            raise Misconfigured("; ".join(problems)) from error
