@@ -1,0 +1,106 @@
+"""Some thousands of documents, column by column."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dreamstore.adapters.embedded_index.entries import COMPONENT, HASH, Entry
+from dreamstore.adapters.embedded_index.postings import Postings
+from dreamstore.core import bm25
+from dreamstore.ports.models import Vector
+
+MAX_ROWS = 8192
+"""Bounds what one merge copies."""
+
+_OBJECT_BYTES = 2048
+"""What a segment's Python objects take before they hold anything, which is most of a tiny tenant's cost."""
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """Never changed once made, so a search needs no lock. Removing a row only clears it in a copy of `live`."""
+
+    ids: NDArray[np.int64]
+    refs: NDArray[np.object_]
+    at_ms: NDArray[np.int64]
+    lengths: NDArray[np.float64]
+    vectors: NDArray[np.float32]
+    ref_bytes: NDArray[np.int32]
+    terms: Postings
+    labels: Postings
+    live: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, entries: Mapping[int, Entry]) -> Self:
+        refs, at_ms, vectors, terms, labels = zip(*entries.values(), strict=True)
+        return cls(
+            ids=np.array(list(entries), np.int64),
+            refs=np.array(refs, np.object_),
+            at_ms=np.array(at_ms, np.int64),
+            lengths=np.array([len(packed) // HASH.itemsize for packed in terms], np.float64),
+            # Processors multiply half-precision numbers many times more slowly.
+            vectors=np.frombuffer(b"".join(vectors), COMPONENT).reshape(len(refs), -1).astype(np.float32),
+            ref_bytes=np.array([sys.getsizeof(ref) for ref in refs], np.int32),
+            terms=Postings.of(terms),
+            labels=Postings.of(labels),
+            live=np.ones(len(refs), np.bool_),
+        )
+
+    @classmethod
+    def merged(cls, *parts: Self) -> Self:
+        """One segment of the parts' live rows."""
+        live = [part.live for part in parts]
+        return cls(
+            ids=np.concatenate([part.ids[part.live] for part in parts]),
+            refs=np.concatenate([part.refs[part.live] for part in parts]),
+            at_ms=np.concatenate([part.at_ms[part.live] for part in parts]),
+            lengths=np.concatenate([part.lengths[part.live] for part in parts]),
+            vectors=np.concatenate([part.vectors[part.live] for part in parts]),
+            ref_bytes=np.concatenate([part.ref_bytes[part.live] for part in parts]),
+            terms=Postings.merged([part.terms for part in parts], live),
+            labels=Postings.merged([part.labels for part in parts], live),
+            live=np.ones(sum(map(len, parts)), np.bool_),
+        )
+
+    def __len__(self) -> int:
+        return int(np.count_nonzero(self.live))
+
+    @property
+    def nbytes(self) -> int:
+        columns = (self.ids, self.refs, self.at_ms, self.lengths, self.vectors, self.ref_bytes, self.live)
+        arrays = sum(column.nbytes for column in columns) + self.terms.nbytes + self.labels.nbytes
+        return arrays + int(self.ref_bytes.sum()) + _OBJECT_BYTES
+
+    def without(self, ids: Sequence[int]) -> Self:
+        rest = replace(self, live=self.live & ~np.isin(self.ids, ids))
+        return self.merged(rest) if len(rest) < 0.75 * len(rest.live) else rest
+
+    def select(self, labels: bytes, min_at_ms: int | None, max_at_ms: int | None) -> NDArray[np.intp]:
+        """The live rows that carry all the labels and lie within the times."""
+        _, labelled, _ = self.labels.find(labels)
+        chosen = self.live & (np.bincount(labelled, minlength=len(self.live)) == len(labels) // HASH.itemsize)
+        if min_at_ms is not None:
+            chosen &= self.at_ms >= min_at_ms
+        if max_at_ms is not None:
+            chosen &= self.at_ms <= max_at_ms
+        return np.flatnonzero(chosen)
+
+    def cosines(self, rows: NDArray[np.intp], vector: Vector) -> NDArray[np.float32]:
+        # Gathering a row costs about as much as multiplying three where they lie.
+        if 4 * len(rows) < len(self.live):
+            return self.vectors[rows] @ vector
+        return (self.vectors @ vector)[rows]
+
+    def documents_with(self, terms: bytes) -> NDArray[np.intp]:
+        which, rows, _ = self.terms.find(terms)
+        return np.bincount(which[self.live[rows]], minlength=len(terms) // HASH.itemsize)
+
+    def term_scores(self, terms: bytes, idfs: NDArray[np.float64], average_length: float) -> NDArray[np.float64]:
+        """The BM25 score of every row."""
+        which, rows, counts = self.terms.find(terms)
+        weights = idfs[which] * bm25.term_weight(counts.astype(np.float64), self.lengths[rows], average_length)
+        return np.asarray(np.bincount(rows, weights, minlength=len(self.live)), np.float64)
