@@ -1,0 +1,7 @@
+"""Small BERT models, run on this machine's processor."""
+
+import os
+
+# Both libraries read these once, when they are imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
