@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import chain
@@ -39,6 +40,7 @@ MAX_IDLE_READERS = 8
 EXPIRY_BATCH = 500
 _KEYS_PER_SELECT = 100  # Few enough that the statement for every count fits sqlite3's cache of 128.
 _SCRUB_WAIT_MS = 250
+_BATCH_PAUSE_SECONDS = 0.005  # Locks are not fair: without a pause, the next batch would win them again.
 
 # A rowid table keeps large rows out of the key's B-tree. `data` is last, so that reading a revision skips it.
 _SCHEMA = (
@@ -142,6 +144,7 @@ class SqliteTable:
             dropped += count
             if count < EXPIRY_BATCH:
                 return dropped
+            time.sleep(_BATCH_PAUSE_SECONDS)
 
     def scrub(self) -> bool:
         """Empty the write-ahead log. Until then, deleted text stays on disk in spite of `secure_delete`.

@@ -1,0 +1,11 @@
+"""Fixtures that any test may use."""
+
+from hypothesis import settings
+
+pytest_plugins = [
+    "tests.support.aws",
+    "tests.support.models",
+]
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
+settings.load_profile("seeded")
