@@ -4,7 +4,9 @@ from hypothesis import settings
 
 pytest_plugins = [
     "tests.support.aws",
+    "tests.support.bedrock",
     "tests.support.models",
+    "tests.support.opensearch",
 ]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)

@@ -22,14 +22,14 @@ ODD_TEXTS = {
 }
 
 
-@pytest.fixture(params=["onnx"])
+@pytest.fixture(params=["onnx", "bedrock"])
 def any_embedder(request, embedder):
-    return embedder
+    return embedder if request.param == "onnx" else request.getfixturevalue("bedrock").embedder()
 
 
-@pytest.fixture(params=["onnx"])
+@pytest.fixture(params=["onnx", "bedrock"])
 def any_reranker(request, reranker):
-    return reranker
+    return reranker if request.param == "onnx" else request.getfixturevalue("bedrock").reranker()
 
 
 @pytest.fixture

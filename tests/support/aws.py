@@ -22,14 +22,19 @@ ENVIRONMENT = {
 
 
 @pytest.fixture
-def aws(monkeypatch):
-    """Every boto3 client, on any thread, talks to an empty moto account."""
-    from moto import mock_aws  # Slow to import, and most tests do without it.
-
+def aws_environment(monkeypatch):
+    """Made-up credentials, in place of any that the machine has."""
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         monkeypatch.delenv(name)
     for name, value in ENVIRONMENT.items():
         monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def aws(aws_environment, monkeypatch):
+    """Every boto3 client, on any thread, talks to an empty moto account."""
+    from moto import mock_aws  # Slow to import, and most tests do without it.
+
     _serve_one_call_at_a_time(monkeypatch)
     _roll_back_rows_not_tables(monkeypatch)
     _sort_one_partition_for_a_query(monkeypatch)

@@ -1,0 +1,1 @@
+"""Models hosted by Amazon Bedrock."""
