@@ -48,4 +48,6 @@ class Pager:
             raw = base64.b64decode(token, altchars="-_", validate=True)
             return Position(*json.loads(self._cipher.decrypt(raw[:_NONCE_BYTES], raw[_NONCE_BYTES:], None)))
         except (ValueError, InvalidTag) as error:
-            raise InvalidRequest("nextToken was not issued for this query: repeat the same scope and filters") from error
+            raise InvalidRequest(
+                "nextToken was not issued for this query: repeat the same scope and filters"
+            ) from error

@@ -54,10 +54,6 @@ class IndexedRecord(TenantRecord):
     def at_ms(self) -> int:
         raise NotImplementedError
 
-    def nearby(self, distance: int) -> Key | None:
-        """Where the record that came `distance` places later in the conversation would be."""
-        return None
-
 
 class Marker(Record):
     """One commit's changes to indexed records, written with them and dropped once the index shows them."""

@@ -1,0 +1,1 @@
+"""Keeping the search index in step with the table, and reading through it."""

@@ -1,0 +1,1 @@
+"""AddMemories, and the tasks that turn its messages into memories."""

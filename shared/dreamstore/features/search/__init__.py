@@ -1,0 +1,1 @@
+"""SearchMemories, as small stages that every index shares."""

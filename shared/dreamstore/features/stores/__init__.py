@@ -1,0 +1,1 @@
+"""Memory stores, the scopes in them, and idempotency tokens."""

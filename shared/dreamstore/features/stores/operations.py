@@ -1,0 +1,113 @@
+"""Creating, reading, changing and deleting stores."""
+
+from dreamstore.core.errors import Conflict, NotFound
+from dreamstore.core.ids import new_id
+from dreamstore.core.paging import Pager
+from dreamstore.core.scope import Confinement
+from dreamstore.core.settings import Settings
+from dreamstore.core.time import format_ms
+from dreamstore.features.audit.trail import AuditNote
+from dreamstore.features.stores import wire
+from dreamstore.features.stores.rows import STORES, Store, StorePurge
+from dreamstore.jobs.claims import Claim
+from dreamstore.jobs.launcher import Launcher
+from dreamstore.ports.table import Range
+from dreamstore.storage.database import Database
+from dreamstore.storage.keys import known_prefix
+from dreamstore.storage.listing import Section, read_page
+from dreamstore.storage.transaction import Transaction
+
+
+def create_memory_store(
+    request: wire.CreateMemoryStoreRequest, *, note: AuditNote, db: Database, settings: Settings
+) -> wire.StoreView:
+    """Create a store. Its storage mode can never change."""
+
+    def create(tx: Transaction) -> Store:
+        if tx.get(Store, Store.key_for(request.memory_store_name)):
+            raise Conflict("memory store already exists")
+        chosen = request.model_dump(exclude={"memory_store_name"})
+        store = Store(name=request.memory_store_name, id=new_id(), created_ms=tx.now_ms, updated_ms=tx.now_ms, **chosen)
+        tx.put(store)
+        return store
+
+    store = db.transact(create)
+    note.store_id = store.id
+    return _view(store, settings)
+
+
+def get_memory_store(_: wire.GetMemoryStoreRequest, *, store: Store, settings: Settings) -> wire.StoreView:
+    """Read a store's description and options."""
+    return _view(store, settings)
+
+
+def update_memory_store(
+    request: wire.UpdateMemoryStoreRequest, *, store: Store, db: Database, settings: Settings
+) -> wire.StoreView:
+    """Change the given fields of a store."""
+    changes = request.model_dump(exclude={"memory_store_name"}, exclude_none=True)
+
+    def update(tx: Transaction) -> Store:
+        current = _reread(tx, store)
+        if current.changed(**changes) != current:
+            current = current.changed(**changes, updated_ms=tx.now_ms)
+            tx.put(current)
+        return current
+
+    return _view(db.transact(update), settings)
+
+
+def delete_memory_store(
+    _: wire.DeleteMemoryStoreRequest, *, store: Store, db: Database, launcher: Launcher
+) -> wire.DeleteMemoryStoreReply:
+    """Hide a store at once, and remove all its data in the background. This cannot be undone."""
+
+    def delete(tx: Transaction) -> StorePurge:
+        tx.delete(_reread(tx, store).key)
+        purge = StorePurge(store=store.id, id=new_id(), claim=Claim.first(tx.now_ms))
+        tx.put(purge)
+        return purge
+
+    launcher.start(db.transact(delete).ref)
+    return wire.DeleteMemoryStoreReply(memory_store_name=store.name, deleted=True)
+
+
+def list_memory_stores(
+    request: wire.ListMemoryStoresRequest, *, confinement: Confinement, pager: Pager, db: Database, settings: Settings
+) -> wire.ListMemoryStoresReply:
+    """List the stores that the key may reach, by name."""
+    reachable = Section("", Range(STORES, known_prefix(confinement.store)))
+    page = read_page(db, Store, [reachable], pager.start, request.limit)
+    return wire.ListMemoryStoresReply(
+        stores=[_view(store, settings) for store in page.items], next_token=pager.token(page.next)
+    )
+
+
+def existing(store: Store | None) -> Store:
+    if store is None:
+        raise NotFound("memory store not found")
+    return store
+
+
+def find_store(db: Database, name: str, store_id: str) -> Store | None:
+    """For background work, which must not mistake a later store of the same name for its own."""
+    store = db.view().get(Store, Store.key_for(name))
+    return store if store and store.id == store_id else None
+
+
+def _reread(tx: Transaction, store: Store) -> Store:
+    current = tx.get(Store, store.key)
+    return existing(current if current and current.id == store.id else None)
+
+
+def _view(store: Store, settings: Settings) -> wire.StoreView:
+    return wire.StoreView(
+        memory_store_name=store.name,
+        ots_instance=settings.instance_name,
+        store_uid=store.id,
+        storage_mode=store.storage_mode,
+        description=store.description or None,
+        extract_instructions=store.extract_instructions or None,
+        created_at=format_ms(store.created_ms),
+        updated_at=format_ms(store.updated_ms),
+    )

@@ -1,0 +1,88 @@
+"""Stores, their scopes and their idempotency receipts, as they are stored."""
+
+from typing import Literal
+
+from dreamstore.core.scope import Scope
+from dreamstore.jobs.claims import Job
+from dreamstore.ports.table import Key
+from dreamstore.storage.keys import join
+from dreamstore.storage.records import Record, TenantRecord
+
+STORES = join("stores")
+RECEIPT_SHARDS = 16
+
+StorageMode = Literal["ots", "file+ots", "filemem"]
+
+
+class Store(Record):
+    kind = "store"
+    name: str
+    id: str
+    """All the store's data hangs off this, so a store made again under the same name starts empty."""
+    storage_mode: StorageMode
+    description: str = ""
+    extract_instructions: str = ""
+    created_ms: int
+    updated_ms: int
+
+    @property
+    def key(self) -> Key:
+        return self.key_for(self.name)
+
+    @staticmethod
+    def key_for(name: str) -> Key:
+        return Key(STORES, join(name))
+
+    @property
+    def holds_memories(self) -> bool:
+        return self.storage_mode != "filemem"
+
+
+class StorePurge(Job):
+    """The removal of a deleted store's data."""
+
+    kind = "purge"
+    workflow = "purge"
+    passes: int = 0
+
+    @property
+    def key(self) -> Key:
+        return Key(join("job", self.store, self.id), "head")
+
+
+class ScopeRecord(TenantRecord):
+    """Says that a scope has been written to, and numbers its messages and tasks."""
+
+    kind = "scope"
+    next_message: int
+    next_task: int
+
+    @property
+    def key(self) -> Key:
+        return self.key_for(self.store, self.scope)
+
+    @classmethod
+    def key_for(cls, store: str, scope: Scope) -> Key:
+        return cls.key_in(store, scope)
+
+
+class Receipt(Record):
+    """What a `clientToken` was first used for."""
+
+    kind = "receipt"
+    at: Key
+    request_digest: str
+    job_id: str
+    until: int
+
+    @property
+    def key(self) -> Key:
+        return self.at
+
+    @property
+    def expires_at(self) -> int:
+        return self.until
+
+
+def receipt_partition(store: str, shard: int) -> str:
+    return join("token", store, shard)
