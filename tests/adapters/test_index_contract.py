@@ -1,6 +1,5 @@
 """What every `SearchIndex` promises."""
 
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -12,12 +11,14 @@ from dreamstore.core.deadline import Deadline
 from dreamstore.core.errors import Misconfigured, OutOfTime
 from dreamstore.ports.models import EmbeddingSpace
 from dreamstore.ports.search_index import TermStatistics
-from tests.support.index_documents import SPACE, document, heading, query, soon
+from tests.support.index_documents import SPACE, document, found, heading, query, search, soon, write
 
 
-@pytest.fixture(params=["embedded"])
+@pytest.fixture(params=["embedded", pytest.param("opensearch", marks=pytest.mark.servers)])
 def open_index(request, tmp_path):
     """Opens the test's one index, as often as it is called."""
+    if request.param == "opensearch":
+        return request.getfixturevalue("open_opensearch_index")
 
     def embedded(space=SPACE):
         index = EmbeddedIndex(tmp_path / "index.sqlite", space)
@@ -30,29 +31,6 @@ def open_index(request, tmp_path):
 @pytest.fixture
 def index(open_index):
     return open_index()
-
-
-def write(index, tenant, puts=(), deletes=()):
-    """Write, and wait until it shows."""
-    index.write(tenant, puts, deletes, soon())
-    expected = {put.ref: put.revision for put in puts}
-    patience = soon()
-    while index.revisions(tenant, [*expected, *deletes], soon()) != expected:
-        assert index.lag_seconds, "an index without lag shows a write at once"
-        patience.check("waiting for a write to show")
-        time.sleep(0.05)
-
-
-def search(index, *args, **kwargs):
-    (matches,) = index.search([query(*args, **kwargs)], soon())
-    return matches
-
-
-def found(index, *args, **kwargs):
-    """The refs that a query finds, on which both arms must agree."""
-    matches = search(index, *args, **kwargs)
-    assert sorted(matches.by_vector) == sorted(matches.by_terms)
-    return sorted(matches.by_vector)
 
 
 def test_an_empty_index_finds_nothing(index):
@@ -297,3 +275,21 @@ def test_a_small_tenant_is_not_starved_by_a_large_one(index):
     assert found(index, "t1") == ["small0", "small1", "small2"]
     assert search(index, "t1").statistics == TermStatistics(3, 9, {"kiln": 3})
     assert search(index, "t10").statistics == TermStatistics(10_000, 20_000, {"kiln": 10_000})
+
+
+def test_a_large_neighbour_does_not_sway_the_order_of_terms(index):
+    common = [document(f"common{number}", "kiln pot") for number in range(20)]
+    write(index, "t1", [*common, document("rare", "glaze clay")])
+    write(index, "t10", [document(f"d{number}", "glaze", number) for number in range(2000)])
+    assert list(search(index, "t1", "kiln pot glaze", limit=1).by_terms) == ["rare"]
+
+
+def test_revisions_are_read_for_any_number_of_refs(index):
+    write(index, "t1", [document("d0"), document("d10500", revision="2")])
+    assert index.revisions("t1", [f"d{number}" for number in range(10_501)], soon()) == {"d0": "1", "d10500": "2"}
+
+
+def test_metadata_of_any_shape_and_size_is_matched_exactly(index):
+    metadata = {"": "", "_id": '"}\n{"', "a.b": "*", "a": "é" * 40_000, **{f"k{number}": "v" for number in range(50)}}
+    write(index, "t1", [document("d", metadata=metadata), document("e", metadata={"a": "é" * 39_999})])
+    assert found(index, "t1", metadata=metadata) == found(index, "t1", metadata={"a": "é" * 40_000}) == ["d"]

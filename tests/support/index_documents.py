@@ -1,6 +1,7 @@
 """Documents and queries for the tests of search indexes."""
 
 import math
+import time
 
 import numpy as np
 
@@ -29,3 +30,26 @@ def document(ref, text="kiln", degrees=0, **fields):
 
 def query(tenant, text="kiln", degrees=0, limit=10, kind="memory", **selection):
     return Query(Selection(tenant, kind, **selection), heading(degrees), text.split(), limit)
+
+
+def write(index, tenant, puts=(), deletes=()):
+    """Write, and wait until it shows."""
+    index.write(tenant, puts, deletes, soon())
+    expected = {put.ref: put.revision for put in puts}
+    patience = soon()
+    while index.revisions(tenant, [*expected, *deletes], soon()) != expected:
+        assert index.lag_seconds, "an index without lag shows a write at once"
+        patience.check("waiting for a write to show")
+        time.sleep(0.05)
+
+
+def search(index, *args, **kwargs):
+    (matches,) = index.search([query(*args, **kwargs)], soon())
+    return matches
+
+
+def found(index, *args, **kwargs):
+    """The refs that a query finds, on which both arms must agree."""
+    matches = search(index, *args, **kwargs)
+    assert sorted(matches.by_vector) == sorted(matches.by_terms)
+    return sorted(matches.by_vector)

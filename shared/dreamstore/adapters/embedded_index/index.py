@@ -1,7 +1,7 @@
 """The `SearchIndex` of a single process."""
 
 import threading
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -10,8 +10,9 @@ from dreamstore.adapters.embedded_index.cache import ShardCache
 from dreamstore.adapters.embedded_index.file import IndexFile
 from dreamstore.adapters.embedded_index.segment import MAX_ROWS, Segment
 from dreamstore.adapters.embedded_index.shard import Shard
+from dreamstore.adapters.vector_sizes import check_dimensions
 from dreamstore.core.deadline import Deadline
-from dreamstore.core.errors import Misconfigured, OutOfTime
+from dreamstore.core.errors import OutOfTime
 from dreamstore.ports.models import EmbeddingSpace
 from dreamstore.ports.search_index import Document, Matches, Query
 
@@ -34,7 +35,7 @@ class EmbeddedIndex:
         return 0.0
 
     def write(self, tenant: str, puts: Sequence[Document], deletes: Collection[str], deadline: Deadline) -> None:
-        self._check_dimensions(puts)
+        check_dimensions(puts, self._space)
         with self._turn(tenant, deadline):
             changes = self._file.write(tenant, {put.ref: put for put in puts}.values(), deletes)
             # All are taken out first, so that a failure below leaves nothing stale behind.
@@ -45,7 +46,7 @@ class EmbeddedIndex:
             self._file.empty_log()
 
     def search(self, queries: Sequence[Query], deadline: Deadline) -> list[Matches]:
-        self._check_dimensions(queries)
+        check_dimensions(queries, self._space)
         return [self._shard(query.selection.tenant, query.selection.kind, deadline).search(query) for query in queries]
 
     def revisions(self, tenant: str, refs: Collection[str], deadline: Deadline) -> dict[str, str]:
@@ -85,8 +86,3 @@ class EmbeddedIndex:
             yield
         finally:
             turn.release()
-
-    def _check_dimensions(self, items: Iterable[Document | Query]) -> None:
-        for item in items:
-            if item.vector.shape != (self._space.dimension,):
-                raise Misconfigured(f"a vector of {item.vector.size} dimensions does not fit an index of {self._space}")

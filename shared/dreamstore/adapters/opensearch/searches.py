@@ -1,0 +1,89 @@
+"""The searches that make up a query, and how their replies are read."""
+
+from collections.abc import Iterator, Sequence
+
+from dreamstore.adapters.opensearch.connection import Json, failure
+from dreamstore.adapters.opensearch.layout import Corpus, components, document_id, vector_field
+from dreamstore.core.errors import Unavailable
+from dreamstore.ports.models import EmbeddingSpace
+from dreamstore.ports.search_index import Matches, Query, Selection, TermStatistics
+
+_MIN_NEIGHBOURS = 100
+"""`k` is also how wide the graph is searched, and a narrow search misses near vectors."""
+
+
+def for_query(query: Query, space: EmbeddingSpace) -> Iterator[Json]:
+    """By vector and, if there are terms, by terms and for their statistics."""
+    corpus = Corpus.of(query.selection.tenant, query.selection.kind)
+    filters = _filters(corpus, query.selection)
+    # Outside the knn clause, the filter would only thin out the neighbours found among all tenants.
+    nearest = {
+        "vector": components(query.vector),
+        "k": max(query.limit, _MIN_NEIGHBOURS),
+        "filter": {"bool": {"filter": filters}},
+    }
+    yield _fetch({"knn": {vector_field(space): nearest}}, query.limit, "ref")
+    if not query.terms:
+        return
+    holds = [{"term": {corpus.terms_field: corpus.term(term)}} for term in query.terms]
+    yield _fetch({"bool": {"filter": filters, "should": holds, "minimum_should_match": 1}}, query.limit, "ref")
+    # Lucene's own statistics count deleted documents and other tenants, and cover one shard.
+    yield {
+        "query": {"term": {"corpus": corpus.key}},
+        "size": 0,
+        "track_total_hits": True,
+        "aggs": {"total_terms": {"sum": {"field": "length"}}, "documents_with": {"filters": {"filters": holds}}},
+    }
+
+
+def read_matches(query: Query, replies: Iterator[Json]) -> Matches:
+    """Takes as many replies as `for_query` made searches."""
+    by_vector = _column(next(replies), "ref")
+    if not query.terms:
+        return Matches(by_vector, [], TermStatistics())
+    by_terms = _column(next(replies), "ref")
+    counted = next(replies)
+    counts = [bucket["doc_count"] for bucket in counted["aggregations"]["documents_with"]["buckets"]]
+    statistics = TermStatistics(
+        documents=counted["hits"]["total"]["value"],
+        total_terms=round(counted["aggregations"]["total_terms"]["value"]),
+        documents_with={term: count for term, count in zip(query.terms, counts, strict=True) if count},
+    )
+    return Matches(by_vector, by_terms, statistics)
+
+
+def for_revisions(tenant: str, refs: Sequence[str]) -> Json:
+    """A search, because a get by id would see writes that searches do not see yet."""
+    return _fetch({"ids": {"values": [document_id(tenant, ref) for ref in refs]}}, len(refs), "ref", "revision")
+
+
+def read_revisions(reply: Json) -> dict[str, str]:
+    return dict(zip(_column(reply, "ref"), _column(reply, "revision"), strict=True))
+
+
+def check_whole(reply: Json) -> None:
+    """A search can fail, or leave out a shard, inside a request that succeeds."""
+    if "error" in reply:
+        raise failure(reply.get("status", 500), reply["error"])
+    shards = reply.get("_shards", {})
+    if reply.get("timed_out") or shards.get("failed") or shards.get("successful", 0) < shards.get("total", 0):
+        raise Unavailable("OpenSearch searched only part of the index")
+
+
+def _filters(corpus: Corpus, selection: Selection) -> list[Json]:
+    labels = corpus.labels(selection.agent, selection.run, selection.metadata)
+    bounds = {"gte": selection.min_at_ms, "lte": selection.max_at_ms}
+    return [
+        {"term": {"corpus": corpus.key}},
+        *({"term": {"labels": label}} for label in labels),
+        *({"range": {"at_ms": {name: bound}}} for name, bound in bounds.items() if bound is not None),
+    ]
+
+
+def _fetch(query: Json, size: int, *fields: str) -> Json:
+    # Reading a field from the source would parse each hit's vector.
+    return {"query": query, "size": size, "_source": False, "docvalue_fields": fields, "track_total_hits": False}
+
+
+def _column(reply: Json, field: str) -> list[str]:
+    return [hit["fields"][field][0] for hit in reply["hits"]["hits"]]
