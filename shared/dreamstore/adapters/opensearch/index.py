@@ -16,7 +16,7 @@ _REFS_PER_SEARCH = 1000
 
 
 class IndexMissing(Misconfigured):
-    pass
+    """`ensure` has not run, or the index was deleted since."""
 
 
 class OpenSearchIndex:
@@ -119,5 +119,5 @@ class OpenSearchIndex:
             raise IndexMissing(
                 f"the OpenSearch index {self._name} does not exist; check DREAMSTORE_OPENSEARCH_INDEX"
             ) from None
-        for index in indexes.values():  # Under its own name, which is not ours if ours is an alias.
-            layout.check_mappings(self._name, index.get("mappings", {}), self._space)
+        index = next(iter(indexes.values()), None)  # The key is not our name if that is an alias.
+        layout.check_mappings(self._name, index.get("mappings", {}) if isinstance(index, dict) else {}, self._space)
