@@ -7,6 +7,8 @@ pytest_plugins = [
     "tests.support.bedrock",
     "tests.support.models",
     "tests.support.opensearch",
+    "tests.support.server",
+    "tests.support.service",
 ]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)

@@ -56,6 +56,10 @@ class Settings(BaseSettings):
                 raise ValueError(f"the chosen provider needs {ENV_PREFIX}{name.upper()}")
         return self
 
+    @property
+    def extraction_mode(self) -> Literal["verbatim", "model"]:
+        return "verbatim"
+
     @classmethod
     def load(cls, **overrides: Any) -> Self:
         """Read the environment. An override of `None` is no override."""

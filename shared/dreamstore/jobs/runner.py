@@ -41,7 +41,7 @@ class Runner:
         raise StageFailed(code)
 
     def run_inline(self, job: JobRef, deadline: Deadline) -> bool:
-        """Run an attempt in the caller's thread, with no retry. False means that it is unfinished, and needs an heir."""
+        """Run an attempt in the caller's thread, with no retry. False means that another must finish it."""
         for stage in self.workflows[job.workflow].stages:
             outcome = Outcome.AGAIN
             while outcome is Outcome.AGAIN:

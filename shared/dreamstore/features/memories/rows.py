@@ -1,6 +1,7 @@
 """Messages, their searchable passages, and memories with their past states, as they are stored."""
 
 from collections.abc import Mapping, Sequence
+from typing import Self
 
 from dreamstore.core.ids import derived_id
 from dreamstore.core.scope import Scope
@@ -67,6 +68,19 @@ class Turn(IndexedRecord):
     @property
     def key(self) -> Key:
         return self.key_for(self.tenant, self.source)
+
+    @classmethod
+    def of(cls, message: Message, part: int, text: str, vector: StoredVector) -> Self:
+        return cls(
+            **message.birth,
+            source=message.source(part),
+            role=message.role,
+            speaker=message.speaker,
+            text=text,
+            said=message.said,
+            metadata=message.metadata,
+            vector=vector,
+        )
 
     @classmethod
     def key_for(cls, tenant: Tenant, source: Source) -> Key:

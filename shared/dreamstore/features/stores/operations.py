@@ -1,6 +1,6 @@
 """Creating, reading, changing and deleting stores."""
 
-from dreamstore.core.errors import Conflict, NotFound
+from dreamstore.core.errors import Conflict
 from dreamstore.core.ids import new_id
 from dreamstore.core.paging import Pager
 from dreamstore.core.scope import Confinement
@@ -8,7 +8,7 @@ from dreamstore.core.settings import Settings
 from dreamstore.core.time import format_ms
 from dreamstore.features.audit.trail import AuditNote
 from dreamstore.features.stores import wire
-from dreamstore.features.stores.rows import STORES, Store, StorePurge
+from dreamstore.features.stores.rows import STORES, Store, StorePurge, existing
 from dreamstore.jobs.claims import Claim
 from dreamstore.jobs.launcher import Launcher
 from dreamstore.ports.table import Range
@@ -83,12 +83,6 @@ def list_memory_stores(
     )
 
 
-def existing(store: Store | None) -> Store:
-    if store is None:
-        raise NotFound("memory store not found")
-    return store
-
-
 def find_store(db: Database, name: str, store_id: str) -> Store | None:
     """For background work, which must not mistake a later store of the same name for its own."""
     store = db.view().get(Store, Store.key_for(name))
@@ -108,6 +102,8 @@ def _view(store: Store, settings: Settings) -> wire.StoreView:
         storage_mode=store.storage_mode,
         description=store.description or None,
         extract_instructions=store.extract_instructions or None,
+        reconcile_across_runs=store.reconcile_across_runs,
+        daily_token_budget=store.daily_token_budget or None,
         created_at=format_ms(store.created_ms),
         updated_at=format_ms(store.updated_ms),
     )

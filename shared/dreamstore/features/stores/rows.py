@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from dreamstore.core.errors import NotFound
 from dreamstore.core.scope import Scope
 from dreamstore.jobs.claims import Job
 from dreamstore.ports.table import Key
@@ -22,6 +23,9 @@ class Store(Record):
     storage_mode: StorageMode
     description: str = ""
     extract_instructions: str = ""
+    reconcile_across_runs: bool = False
+    daily_token_budget: int = 0
+    """Zero is no limit."""
     created_ms: int
     updated_ms: int
 
@@ -36,6 +40,12 @@ class Store(Record):
     @property
     def holds_memories(self) -> bool:
         return self.storage_mode != "filemem"
+
+
+def existing(store: Store | None) -> Store:
+    if store is None:
+        raise NotFound("memory store not found")
+    return store
 
 
 class StorePurge(Job):

@@ -10,6 +10,7 @@ from dreamstore.features.stores.rows import StorageMode
 
 Description = Annotated[str, max_bytes(1024)]
 ExtractInstructions = Annotated[str, Field(max_length=4096)]
+TokenBudget = Annotated[int, Field(ge=0, le=10**12, description="Tokens per UTC day. Zero is no limit.")]
 
 
 class StoreView(StoreReply):
@@ -18,6 +19,8 @@ class StoreView(StoreReply):
     storage_mode: StorageMode
     description: str | None = None
     extract_instructions: str | None = None
+    reconcile_across_runs: bool
+    daily_token_budget: int | None = None
     created_at: str
     updated_at: str
 
@@ -26,6 +29,8 @@ class CreateMemoryStoreRequest(StoreRequest):
     description: Description = ""
     extract_instructions: ExtractInstructions = ""
     storage_mode: StorageMode = "ots"
+    reconcile_across_runs: bool = False
+    daily_token_budget: TokenBudget = 0
 
 
 class GetMemoryStoreRequest(StoreRequest):
@@ -37,6 +42,8 @@ class UpdateMemoryStoreRequest(StoreRequest):
 
     description: Description | None = None
     extract_instructions: ExtractInstructions | None = None
+    reconcile_across_runs: bool | None = None
+    daily_token_budget: TokenBudget | None = None
 
 
 CreateMemoryStoreReply = GetMemoryStoreReply = UpdateMemoryStoreReply = StoreView

@@ -1,0 +1,23 @@
+"""The workflow table, which Step Functions and the local worker both run."""
+
+from collections.abc import Callable
+from importlib import import_module
+
+from dreamstore.jobs.workflow import Outcome, Stage, Workflow
+
+WORKFLOWS = {
+    workflow.name: workflow
+    for workflow in (
+        Workflow(
+            "ingest",
+            (Stage("plan_memories", "ingest.stages", calls_models=True), Stage("store_memories", "ingest.stages")),
+            give_up=Stage("fail_task", "ingest.stages"),
+        ),
+        Workflow("purge", (Stage("purge_store", "erasure.store_purge"),)),
+    )
+}
+
+
+def stage_function(stage: Stage) -> Callable[..., Outcome]:
+    function: Callable[..., Outcome] = getattr(import_module(f"dreamstore.features.{stage.module}"), stage.name)
+    return function

@@ -1,0 +1,25 @@
+"""How an operator's command reaches the storage itself, with no server between."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dreamstore.core.settings import Settings
+
+if TYPE_CHECKING:
+    from dreamstore.runtime.wiring import Wiring
+
+DataDir = Annotated[
+    Path | None, typer.Option(help="The data folder.", show_default="DREAMSTORE_DATA_DIR, or your user data folder")
+]
+
+
+@contextmanager
+def opened(data_dir: Path | None) -> Iterator["Wiring"]:
+    from dreamstore.runtime.local import LocalWiring
+
+    with closing(LocalWiring(Settings.load(data_dir=data_dir))) as wiring:
+        yield wiring

@@ -1,0 +1,94 @@
+"""Removing all the data of a deleted store."""
+
+from collections.abc import Iterator
+
+from dreamstore.core.deadline import Deadline
+from dreamstore.core.scope import ScopePattern
+from dreamstore.core.time import MINUTE_MS
+from dreamstore.features.audit.rows import SHARDS, audit_partition
+from dreamstore.features.audit.trail import Trail
+from dreamstore.features.indexing.indexer import Indexer
+from dreamstore.features.stores.rows import RECEIPT_SHARDS, StorePurge, receipt_partition
+from dreamstore.jobs.workflow import STAGE_SECONDS, Outcome
+from dreamstore.ports.table import Key, Range
+from dreamstore.ports.workflows import JobRef
+from dreamstore.storage.database import Database
+from dreamstore.storage.indexed import Marker
+from dreamstore.storage.keys import Tenant, join
+from dreamstore.storage.listing import tenants_in
+from dreamstore.storage.tenants import DirectoryEntry, Head, TenantTransaction
+from dreamstore.storage.transaction import Transaction
+
+_ROWS_AT_ONCE = 40  # Each may take a locator with it, and a transaction holds 100 actions.
+_SECOND_PASS_MS = MINUTE_MS
+"""No write waits on the store's row, so requests that began before the deletion may land for this long."""
+
+
+def purge_store(job: JobRef, *, deadline: Deadline, db: Database, indexer: Indexer, trail: Trail) -> Outcome:
+    key = db.locate(job.store, job.workflow, job.job_id)
+    if key is None or not db.transact(lambda tx: _renew(tx, key, job)):
+        return Outcome.STOP
+    shift = deadline.at_most(STAGE_SECONDS / 2)
+    for _ in _batches(job.store, db, indexer, trail, deadline):
+        if not shift.remaining:
+            return Outcome.AGAIN
+    db.transact(lambda tx: _end_pass(tx, key, job))
+    return Outcome.STOP
+
+
+def _batches(store: str, db: Database, indexer: Indexer, trail: Trail, deadline: Deadline) -> Iterator[None]:
+    """Delete, and yield after each batch. What is deleted is the only cursor."""
+    for tenant in tenants_in(db, store, ScopePattern()):
+        while indexer.commit(tenant, _delete_some_of_tenant, deadline):
+            yield
+    partitions = [(db, receipt_partition(store, shard)) for shard in range(RECEIPT_SHARDS)]
+    partitions += [(trail.db, audit_partition(store, shard)) for shard in range(SHARDS)]
+    for holder, partition in partitions:
+        while _delete_some(holder, partition):
+            yield
+
+
+def _delete_some_of_tenant(tx: TenantTransaction) -> bool:
+    """Markers stay until the index has caught up. The head goes last, and with it the way to find the tenant."""
+    head = Head.key_for(tx.tenant)
+    keys = _first_keys(tx, tx.tenant, head)
+    for key in keys or [head, DirectoryEntry(tenant=tx.tenant).key]:
+        tx.delete(key)
+    return bool(keys)
+
+
+def _first_keys(tx: TenantTransaction, tenant: Tenant, head: Key) -> list[Key]:
+    markers = join(Marker.kind)
+    for after in (None, markers + "\U0010ffff"):
+        keys, _ = tx.keys(Range(tenant.partition, after=after), _ROWS_AT_ONCE)
+        if wanted := [key for key in keys if key != head and not key.sort.startswith(markers)]:
+            return wanted
+    return []
+
+
+def _delete_some(db: Database, partition: str) -> bool:
+    def delete(tx: Transaction) -> bool:
+        keys, _ = tx.keys(Range(partition), _ROWS_AT_ONCE)
+        for key in keys:
+            tx.delete(key)
+        return bool(keys)
+
+    return db.transact(delete)
+
+
+def _renew(tx: Transaction, key: Key, job: JobRef) -> bool:
+    purge = tx.get(StorePurge, key)
+    if purge is None or not purge.is_held_by(job):
+        return False
+    tx.put(purge.changed(claim=purge.claim.advanced(tx.now_ms)))
+    return True
+
+
+def _end_pass(tx: Transaction, key: Key, job: JobRef) -> None:
+    purge = tx.get(StorePurge, key)
+    if purge is None or not purge.is_held_by(job):
+        return
+    if purge.passes:
+        tx.delete(key)
+    else:
+        tx.put(purge.changed(passes=1, claim=purge.claim.resting_until(tx.now_ms + _SECOND_PASS_MS)))

@@ -1,0 +1,60 @@
+"""What is not worth remembering: filler, and an assistant's echo of what is already known."""
+
+from collections.abc import Iterable
+
+from dreamstore.core.words import STOP_WORDS, sentences, words
+from dreamstore.features.memories.sameness import NEGATIONS, spelled_out
+
+_FILLER = frozenset(
+    """ok okay k kk yes yeah yep yup no nope sure right alright fine good great cool nice perfect awesome wow oh ah
+    hm hmm um uh lol haha thanks thank thx cheers please welcome problem hi hello hey bye goodbye brb got see sounds
+    much very really lot too 好 的 谢 嗯 哦 你""".split()  # noqa: SIM905
+)
+_FRAMING = frozenset(
+    """am user user's that's noted note understood remember recall keep mind know said told mentioned earlier
+    before""".split()  # noqa: SIM905
+)
+_QUESTION_MARKS = ("?", "？", "؟")
+
+
+def is_filler(text: str) -> bool:
+    said = [word for word in words(spelled_out(text)) if any(map(str.isalnum, word))]
+    acknowledges = any(word in _FILLER or word in _FRAMING for word in said)
+    return not said or (acknowledges and all(word in _FILLER or _is_small(word) for word in said))
+
+
+class Known:
+    """Statements that an assistant may be repeating. A question states nothing, so its answer is never an echo."""
+
+    def __init__(self, texts: Iterable[str] = ()) -> None:
+        self._cores: list[str] = []
+        for text in texts:
+            self.add(text)
+
+    def add(self, text: str) -> None:
+        self._cores += (_core(s) for s in sentences(text) if not s.rstrip().endswith(_QUESTION_MARKS))
+
+    def holds(self, sentence: str) -> bool:
+        core = _core(sentence)
+        negated = _is_negated(core)
+        return any(core in known and _is_negated(known) == negated for known in self._cores)
+
+
+def is_echo(text: str, *known: Known) -> bool:
+    return all(is_filler(sentence) or any(k.holds(sentence) for k in known) for sentence in sentences(text))
+
+
+def _core(sentence: str) -> str:
+    """Its words without pronouns and framing, which change when a thing is said back."""
+    kept = [word for word in words(spelled_out(sentence)) if not _is_small(word)]
+    while kept and kept[0] in _FILLER and kept[0] not in NEGATIONS:
+        del kept[0]
+    return f" {' '.join(kept)} "
+
+
+def _is_negated(core: str) -> bool:
+    return not NEGATIONS.isdisjoint(core.split())
+
+
+def _is_small(word: str) -> bool:
+    return word in STOP_WORDS or word in _FRAMING

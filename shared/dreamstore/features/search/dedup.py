@@ -1,0 +1,27 @@
+"""Hiding memories that repeat a better-ranked one. Nothing is fetched to take their place."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from dreamstore.core.scope import Scope
+from dreamstore.features.memories.rows import Memory
+from dreamstore.features.memories.sameness import conflicting, wording
+from dreamstore.features.search.pool import Candidate
+
+Cluster = list[Candidate[Memory]]
+
+
+def deduplicate(ranked: Sequence[Candidate[Memory]], session: Scope | None) -> list[Candidate[Memory]]:
+    """Complete-link: a memory joins a cluster only if it agrees with every member. The session's own copy stays."""
+    clusters: list[Cluster] = []
+    by_wording: defaultdict[tuple[str, ...], list[Cluster]] = defaultdict(list)
+    for candidate in ranked:
+        fact = candidate.record.fact
+        alike = by_wording[wording(fact.text)]
+        home = next((c for c in alike if not any(conflicting(fact, member.record.fact) for member in c)), None)
+        if home is None:
+            home = []
+            alike.append(home)
+            clusters.append(home)
+        home.append(candidate)
+    return [next((member for member in c if member.record.scope == session), c[0]) for c in clusters]
