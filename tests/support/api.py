@@ -32,7 +32,7 @@ class Api:
     def using(self, key):
         return Api(self.post, key)
 
-    def call(self, operation, **fields):
+    def call(self, operation, /, **fields):
         if operation != "ListMemoryStores":
             fields.setdefault("memoryStoreName", STORE)
         status, body = self.post(f"/{operation}", {"authorization": f"Bearer {self.key}"}, json.dumps(fields).encode())
@@ -40,14 +40,14 @@ class Api:
             raise ApiError(status, body)
         return body
 
-    def refused(self, operation, **fields):
+    def refused(self, operation, /, **fields):
         try:
             reply = self.call(operation, **fields)
         except ApiError as error:
             return error
         raise AssertionError(f"{operation} was accepted: {reply}")
 
-    def pages(self, operation, listed, **fields):
+    def pages(self, operation, listed, /, **fields):
         """All the entries of a listing."""
         entries = []
         while True:
