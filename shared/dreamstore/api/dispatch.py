@@ -55,11 +55,12 @@ class Dispatcher:
 
     def handle(self, operation: Operation, http: HttpRequest, seconds: float = REQUEST_SECONDS) -> HttpReply:
         exchange = _Exchange(operation)
-        failure = None
+        failure = signing_key = None
         try:
             if len(http.body) > MAX_BODY_BYTES:
                 raise PayloadTooLarge(f"the body is over the limit of {MAX_BODY_BYTES} bytes")
-            caller = identify(http.headers, self.secret)
+            caller = identify(operation.name, http.headers, http.body, self.secret, self.db.now_ms())
+            signing_key = caller.signing_key
             result = self._run(exchange, caller, http.body, Deadline.after(seconds))
             # One vendor client takes a task's id from this header, and not from the body.
             request_id = getattr(result, "request_id", exchange.id)
@@ -74,6 +75,10 @@ class Dispatcher:
         if reply.status >= 500:
             self.metrics.add(Metric.SERVER_ERRORS)
         self._audit(exchange, reply.status, failure)
+        if signing_key:
+            return reply.with_headers(
+                signing_key.reply_headers(operation.name, reply.headers, reply.body, self.db.now_ms())
+            )
         return reply
 
     def _run(self, exchange: _Exchange, caller: Caller, body: bytes, deadline: Deadline) -> Reply:

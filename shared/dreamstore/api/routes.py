@@ -6,9 +6,11 @@ from importlib.resources import files
 
 from dreamstore.api.http import HttpReply, HttpRequest
 from dreamstore.api.operations import OPERATIONS, Operation
-from dreamstore.core.errors import MethodNotAllowed, NotFound
+from dreamstore.core.errors import InvalidRequest, MethodNotAllowed, NotFound
 from dreamstore.core.ids import new_id
 from dreamstore.core.settings import Settings
+
+_WIKI = frozenset({"GetWiki", "UpdateWiki", "IngestWiki", "ListWikiPages", "GetWikiPage", "SearchWikiPages"})
 
 
 def operation_of(http: HttpRequest) -> Operation | None:
@@ -21,6 +23,8 @@ def answer_other(http: HttpRequest, settings: Settings) -> HttpReply:
     name, request_id = http.path.strip("/"), new_id()
     if name in OPERATIONS:
         return HttpReply.of_error(MethodNotAllowed(f"{name} takes POST"), request_id).with_headers({"allow": "POST"})
+    if name in _WIKI:
+        return HttpReply.of_error(InvalidRequest(f"{name} is not served: Dreamstore has no Wiki"), request_id)
     if http.method in ("GET", "HEAD") and name == "health":
         return HttpReply.of_json(json.dumps({"status": "ok", "extractionMode": settings.extraction_mode}), request_id)
     if http.method in ("GET", "HEAD") and name == "openapi.json":

@@ -1,4 +1,4 @@
-"""Every error that Dreamstore reports. `code` is what a caller sees; `api.replies` gives each its HTTP status."""
+"""Every error that Dreamstore reports. `code` is what a caller sees; `api.http` gives each its HTTP status."""
 
 from typing import ClassVar
 
@@ -35,6 +35,30 @@ class MethodNotAllowed(DreamstoreError):
 
 class Conflict(DreamstoreError):
     code = "CONFLICT"
+
+
+class PathExists(Conflict):
+    code = "PATH_EXISTS"
+
+
+class ShaMismatch(Conflict):
+    code = "SHA_MISMATCH"
+
+
+class PreconditionFailed(Conflict):
+    code = "PRECONDITION_FAILED"
+
+
+class LockConflict(Conflict):
+    code = "LOCK_CONFLICT"
+
+
+class QuotaExceeded(Conflict):
+    code = "QUOTA_EXCEEDED"
+
+
+class ReadOnlyStore(Conflict):
+    code = "READ_ONLY_STORE"
 
 
 class PayloadTooLarge(DreamstoreError):

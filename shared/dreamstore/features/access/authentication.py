@@ -8,6 +8,7 @@ from dreamstore.core.errors import Forbidden, Unauthenticated
 from dreamstore.core.secret import DeploymentSecret
 from dreamstore.features.access.keys import KEY_ID, Credentials
 from dreamstore.features.access.rows import AccessKey, Role
+from dreamstore.features.access.signatures import SigningKey, check_body_and_date
 
 _INVALID = "the key is not valid here, or has been revoked"
 
@@ -17,16 +18,22 @@ class Caller:
     """One who holds a key's secret. Whether the key still stands is for the table to say."""
 
     credentials: Credentials = field(repr=False)
+    signing_key: SigningKey | None = None
+    """Set if the request was signed, in which case its reply must be."""
 
     @property
     def key_id(self) -> str:
         return self.credentials.access_key_id
 
 
-def identify(headers: Mapping[str, str], secret: DeploymentSecret) -> Caller:
+def identify(operation: str, headers: Mapping[str, str], body: bytes, secret: DeploymentSecret, now_ms: int) -> Caller:
     """Needs no table, so a stranger's request costs no read."""
     scheme, _, bearer = headers.get("authorization", "").partition(" ")
     api_key = (headers.get("x-ots-apikey") or (bearer if scheme.lower() == "bearer" else "")).strip()
+    if not api_key and (key_id := headers.get("x-ots-accesskeyid", "").strip()):
+        caller = _signer(key_id, operation, headers, secret)
+        check_body_and_date(headers, body, now_ms)
+        return caller
     if not api_key:
         raise Unauthenticated("a key is required: send it as `Authorization: Bearer <apiKey>` or `x-ots-apikey`")
     key_id = api_key.removeprefix("ds_").partition("_")[0]
@@ -36,6 +43,16 @@ def identify(headers: Mapping[str, str], secret: DeploymentSecret) -> Caller:
     if not hmac.compare_digest(api_key, credentials.api_key):
         raise Unauthenticated(_INVALID)
     return Caller(credentials)
+
+
+def _signer(key_id: str, operation: str, headers: Mapping[str, str], secret: DeploymentSecret) -> Caller:
+    if not KEY_ID.fullmatch(key_id):
+        raise Unauthenticated(_INVALID)
+    credentials = Credentials.of(key_id, secret)
+    signing_key = SigningKey.for_request(key_id, credentials.access_key_secret, headers)
+    if not signing_key.signs(operation, headers):
+        raise Unauthenticated("the signature does not match: check the access key's id and secret")
+    return Caller(credentials, signing_key)
 
 
 def standing(key: AccessKey | None) -> AccessKey:

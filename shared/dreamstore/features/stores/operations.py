@@ -1,6 +1,6 @@
 """Creating, reading, changing and deleting stores."""
 
-from dreamstore.core.errors import Conflict
+from dreamstore.core.errors import Conflict, InvalidRequest
 from dreamstore.core.ids import new_id
 from dreamstore.core.paging import Pager
 from dreamstore.core.scope import Confinement
@@ -8,7 +8,7 @@ from dreamstore.core.settings import Settings
 from dreamstore.core.time import format_ms
 from dreamstore.features.audit.trail import AuditNote
 from dreamstore.features.stores import wire
-from dreamstore.features.stores.rows import STORES, Store, StorePurge, existing
+from dreamstore.features.stores.rows import STORES, InputType, OutputType, StorageMode, Store, StorePurge, existing
 from dreamstore.jobs.claims import Claim
 from dreamstore.jobs.launcher import Launcher
 from dreamstore.ports.table import Range
@@ -17,16 +17,20 @@ from dreamstore.storage.keys import known_prefix
 from dreamstore.storage.listing import Section, read_page
 from dreamstore.storage.transaction import Transaction
 
+_NOT_OPTIONS = {"memory_store_name", "storage_mode", "input_type", "output_types", "wiki_reflection_enabled"}
+
 
 def create_memory_store(
     request: wire.CreateMemoryStoreRequest, *, note: AuditNote, db: Database, settings: Settings
 ) -> wire.StoreView:
     """Create a store. Its storage mode can never change."""
+    chosen = request.model_dump(exclude=_NOT_OPTIONS) | {"storage_mode": _mode(request)}
+    if request.input_type and request.output_types:
+        chosen["output_types"] = _served(request.input_type, request.output_types)
 
     def create(tx: Transaction) -> Store:
         if tx.get(Store, Store.key_for(request.memory_store_name)):
             raise Conflict("memory store already exists")
-        chosen = request.model_dump(exclude={"memory_store_name"})
         store = Store(name=request.memory_store_name, id=new_id(), created_ms=tx.now_ms, updated_ms=tx.now_ms, **chosen)
         tx.put(store)
         return store
@@ -45,7 +49,11 @@ def update_memory_store(
     request: wire.UpdateMemoryStoreRequest, *, store: Store, db: Database, settings: Settings
 ) -> wire.StoreView:
     """Change the given fields of a store."""
-    changes = request.model_dump(exclude={"memory_store_name"}, exclude_none=True)
+    changes = request.model_dump(exclude=_NOT_OPTIONS, exclude_none=True)
+    if request.output_types:
+        if not store.has_input_type:
+            raise InvalidRequest("outputTypes can be updated only on a store that was created with inputType")
+        changes["output_types"] = _served(store.input_type, request.output_types)
 
     def update(tx: Transaction) -> Store:
         current = _reread(tx, store)
@@ -89,6 +97,20 @@ def find_store(db: Database, name: str, store_id: str) -> Store | None:
     return store if store and store.id == store_id else None
 
 
+def _mode(request: wire.CreateMemoryStoreRequest) -> StorageMode:
+    if request.input_type == "file":
+        return "filemem"
+    return request.storage_mode or ("file+ots" if "file" in (request.output_types or ()) else "ots")
+
+
+def _served(input_type: InputType, outputs: list[OutputType]) -> tuple[OutputType, ...]:
+    if input_type == "file" and "structured" in outputs:
+        raise InvalidRequest(
+            'outputTypes must be ["file"] with the inputType "file": extraction from files is not served'
+        )
+    return tuple(outputs)
+
+
 def _reread(tx: Transaction, store: Store) -> Store:
     current = tx.get(Store, store.key)
     return existing(current if current and current.id == store.id else None)
@@ -100,6 +122,8 @@ def _view(store: Store, settings: Settings) -> wire.StoreView:
         ots_instance=settings.instance_name,
         store_uid=store.id,
         storage_mode=store.storage_mode,
+        input_type=store.input_type,
+        output_types=store.outputs,
         description=store.description or None,
         extract_instructions=store.extract_instructions or None,
         reconcile_across_runs=store.reconcile_across_runs,

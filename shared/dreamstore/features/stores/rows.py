@@ -13,6 +13,14 @@ STORES = join("stores")
 RECEIPT_SHARDS = 16
 
 StorageMode = Literal["ots", "file+ots", "filemem"]
+InputType = Literal["messages", "file"]
+OutputType = Literal["structured", "file"]
+
+_OUTPUTS: dict[StorageMode, tuple[OutputType, ...]] = {
+    "ots": ("structured",),
+    "file+ots": ("structured", "file"),
+    "filemem": ("file",),
+}
 
 
 class Store(Record):
@@ -21,6 +29,8 @@ class Store(Record):
     id: str
     """All the store's data hangs off this, so a store made again under the same name starts empty."""
     storage_mode: StorageMode
+    output_types: tuple[OutputType, ...] | None = None
+    """Set only if the store was created with `inputType`. Otherwise the storage mode implies them."""
     description: str = ""
     extract_instructions: str = ""
     reconcile_across_runs: bool = False
@@ -40,6 +50,18 @@ class Store(Record):
     @property
     def holds_memories(self) -> bool:
         return self.storage_mode != "filemem"
+
+    @property
+    def input_type(self) -> InputType:
+        return "messages" if self.holds_memories else "file"
+
+    @property
+    def outputs(self) -> tuple[OutputType, ...]:
+        return self.output_types or _OUTPUTS[self.storage_mode]
+
+    @property
+    def has_input_type(self) -> bool:
+        return self.output_types is not None
 
 
 def existing(store: Store | None) -> Store:

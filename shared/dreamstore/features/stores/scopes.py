@@ -2,6 +2,7 @@
 
 from dreamstore.core.paging import Pager
 from dreamstore.core.scope import DEFAULT, Confinement, Scope, ScopePattern
+from dreamstore.core.scope_filter import admitted
 from dreamstore.core.wire_scope import ScopeInput, ScopeView
 from dreamstore.features.stores.rows import ScopeRecord, Store
 from dreamstore.features.stores.wire import ListMemoryStoreScopesReply, ListMemoryStoreScopesRequest
@@ -15,7 +16,15 @@ def list_memory_store_scopes(
 ) -> ListMemoryStoreScopesReply:
     """List the scopes that have been written to."""
     pattern = request.scope.pattern(confinement)
-    page = read_scopes_page(db, ScopeRecord, store.id, pattern, pager.start, request.limit)
+    page = read_scopes_page(
+        db,
+        ScopeRecord,
+        store.id,
+        pattern,
+        pager.start,
+        request.limit,
+        lambda found: admitted(request.filter, found.scope),
+    )
     return ListMemoryStoreScopesReply(
         memory_store_name=store.name,
         scope=ScopeView.of(pattern),

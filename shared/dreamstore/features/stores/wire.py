@@ -1,15 +1,29 @@
 """Requests and replies about stores and their scopes."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, model_validator
 
+from dreamstore.core.scope_filter import ScopeFilter
 from dreamstore.core.wire import PagedRequest, Reply, StoreReply, StoreRequest, max_bytes, zero_means
 from dreamstore.core.wire_scope import ScopeInput, ScopeView
-from dreamstore.features.stores.rows import StorageMode
+from dreamstore.features.stores.rows import InputType, OutputType, StorageMode
+
+
+def _each_once(outputs: list[OutputType]) -> list[OutputType]:
+    return sorted(set(outputs), reverse=True)
+
+
+def _no_wiki(enabled: bool) -> bool:
+    if enabled:
+        raise ValueError("cannot be true: Dreamstore has no Wiki")
+    return enabled
+
 
 Description = Annotated[str, max_bytes(1024)]
 ExtractInstructions = Annotated[str, Field(max_length=4096)]
+OutputTypes = Annotated[list[OutputType], Field(min_length=1, max_length=2), AfterValidator(_each_once)]
+WikiSwitch = Annotated[bool, AfterValidator(_no_wiki), Field(description="Only false is served.")]
 TokenBudget = Annotated[int, Field(ge=0, le=10**12, description="Tokens per UTC day. Zero is no limit.")]
 
 
@@ -17,6 +31,9 @@ class StoreView(StoreReply):
     ots_instance: str
     store_uid: str
     storage_mode: StorageMode
+    input_type: InputType
+    output_types: tuple[OutputType, ...]
+    wiki_reflection_enabled: bool = False
     description: str | None = None
     extract_instructions: str | None = None
     reconcile_across_runs: bool
@@ -26,11 +43,24 @@ class StoreView(StoreReply):
 
 
 class CreateMemoryStoreRequest(StoreRequest):
+    """Give `storageMode`, or `inputType` with `outputTypes`, or neither for a store of structured memories."""
+
     description: Description = ""
     extract_instructions: ExtractInstructions = ""
-    storage_mode: StorageMode = "ots"
+    storage_mode: StorageMode | None = None
+    input_type: InputType | None = None
+    output_types: OutputTypes | None = None
+    wiki_reflection_enabled: WikiSwitch = False
     reconcile_across_runs: bool = False
     daily_token_budget: TokenBudget = 0
+
+    @model_validator(mode="after")
+    def _names_its_kind_once(self) -> Self:
+        if (self.input_type is None) != (self.output_types is None):
+            raise ValueError("inputType and outputTypes must be given together")
+        if self.input_type and self.storage_mode:
+            raise ValueError("storageMode cannot be given with inputType and outputTypes")
+        return self
 
 
 class GetMemoryStoreRequest(StoreRequest):
@@ -42,6 +72,8 @@ class UpdateMemoryStoreRequest(StoreRequest):
 
     description: Description | None = None
     extract_instructions: ExtractInstructions | None = None
+    output_types: OutputTypes | None = None
+    wiki_reflection_enabled: WikiSwitch = False
     reconcile_across_runs: bool | None = None
     daily_token_budget: TokenBudget | None = None
 
@@ -68,6 +100,7 @@ class ListMemoryStoresReply(Reply):
 
 class ListMemoryStoreScopesRequest(StoreRequest, PagedRequest):
     scope: ScopeInput = Field(default_factory=ScopeInput)
+    filter: ScopeFilter | None = None
     limit: Annotated[int, Field(ge=0, le=100), zero_means(100)] = 100
 
 
