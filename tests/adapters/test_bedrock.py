@@ -9,7 +9,8 @@ import traceback
 import numpy as np
 import pytest
 
-from dreamstore.adapters.bedrock import calls, reranker
+from dreamstore.adapters import model_calls as calls
+from dreamstore.adapters.bedrock import reranker
 from dreamstore.core.deadline import Deadline
 from dreamstore.core.errors import Misconfigured, OutOfTime, Throttled, Unavailable
 from tests.support.aws import create_table

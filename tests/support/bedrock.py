@@ -19,10 +19,16 @@ from dreamstore.adapters.aws_clients import aws_client
 from dreamstore.adapters.bedrock.embedder import BedrockEmbedder
 from dreamstore.adapters.bedrock.reranker import BedrockReranker
 from dreamstore.core.deadline import Deadline
+from dreamstore.ports.models import Prompt
+from tests.support.language_model import ScriptedModel
 
 TITAN = "amazon.titan-embed-text-v2:0"
 COHERE = "cohere.rerank-v3-5:0"
-PATHS = {"InvokeModel": r"/model/(?P<model>[^/]+)/invoke", "Rerank": r"/rerank"}
+PATHS = {
+    "InvokeModel": r"/model/(?P<model>[^/]+)/invoke",
+    "Converse": r"/model/(?P<model>[^/]+)/converse",
+    "Rerank": r"/rerank",
+}
 STATUSES = {
     "AccessDeniedException": 403,
     "InternalServerException": 500,
@@ -55,7 +61,9 @@ class Refusal(Exception):
 class Bedrock:
     def __init__(self, embedder, reranker):
         self.calls = []
-        self.handlers = {"InvokeModel": self._embed, "Rerank": self._rerank}
+        self.handlers = {"InvokeModel": self._embed, "Converse": self._converse, "Rerank": self._rerank}
+        self.model = ScriptedModel()
+        """Answers Converse. Script it, or leave it to repeat what users said."""
         self.rerank_page_size = 1000
         self._embedder = embedder
         self._reranker = reranker
@@ -96,6 +104,29 @@ class Bedrock:
         vector = self._embedder.embed_documents([text], Deadline.after(60))[0][:dimension]
         padded = np.pad(vector / np.linalg.norm(vector), (0, dimension - len(vector)))
         return {"embedding": padded.tolist(), "inputTextTokenCount": len(text.split())}
+
+    def _converse(self, call):
+        [system], [message] = call.body["system"], call.body["messages"]
+        if tools := call.body.get("toolConfig"):
+            spec = tools["tools"][0]["toolSpec"]
+            name, schema = spec["name"], spec["inputSchema"]["json"]
+        elif output := call.body.get("outputConfig"):
+            spec = output["textFormat"]["structure"]["jsonSchema"]
+            name, schema = spec["name"], json.loads(spec["schema"])
+            _require(not re.search(r'"(m..imum|m..Length|maxItems)": \d', spec["schema"]), "unsupported keyword")
+        else:
+            name, schema = re.search(r"JSON Schema, (\w+):", system["text"])[1], {}
+        reply = self.model.complete(Prompt(name, system["text"], message["content"][0]["text"], schema), None)
+        block, reason = {"text": reply.text}, "max_tokens" if reply.cut_off else "end_turn"
+        if tools and not reply.cut_off:
+            block, reason = {"toolUse": {"toolUseId": "1", "name": name, "input": json.loads(reply.text)}}, "tool_use"
+        usage = {"inputTokens": reply.input_tokens, "outputTokens": reply.output_tokens}
+        return {
+            "output": {"message": {"role": "assistant", "content": [block]}},
+            "stopReason": reason,
+            "usage": usage | {"totalTokens": sum(usage.values())},
+            "metrics": {"latencyMs": 1},
+        }
 
     def _rerank(self, call):
         options = call.body["rerankingConfiguration"]["bedrockRerankingConfiguration"]

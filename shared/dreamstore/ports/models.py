@@ -3,9 +3,9 @@
 A model that is down raises `Unavailable`; one that cannot be loaded or is not enabled raises `Misconfigured`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from dreamstore.core.deadline import Deadline
 
@@ -42,3 +42,28 @@ class Embedder(Protocol):
 class Reranker(Protocol):
     def relevance(self, query: str, texts: Sequence[str], deadline: Deadline) -> list[float]:
         """How well each text answers the query, from 0 to 1, in the order given."""
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    name: str
+    """Names the shape of the reply, such as `ExtractMemories`."""
+    instructions: str
+    data: str
+    """JSON. All that users said goes here, and never among the instructions."""
+    schema: Mapping[str, Any]
+    """The JSON Schema of the reply."""
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    text: str
+    """What the model wrote. Nothing has checked it."""
+    input_tokens: int
+    output_tokens: int
+    cut_off: bool = False
+
+
+class LanguageModel(Protocol):
+    def complete(self, prompt: Prompt, deadline: Deadline) -> Completion:
+        """Waits out throttling for as long as the deadline allows."""

@@ -5,7 +5,8 @@ from pathlib import Path
 from dreamstore.adapters.aws_clients import aws_client, aws_errors
 from dreamstore.core.secret import DeploymentSecret
 from dreamstore.core.settings import Settings
-from dreamstore.ports.models import Embedder, EmbeddingSpace, Reranker
+from dreamstore.jobs.workflow import STAGE_SECONDS
+from dreamstore.ports.models import Embedder, EmbeddingSpace, LanguageModel, Reranker
 from dreamstore.ports.search_index import SearchIndex
 from dreamstore.ports.table import Table
 
@@ -41,6 +42,12 @@ def embedder(settings: Settings) -> Embedder:
         client = aws_client("bedrock-runtime", attempts=1)
         model = settings.embedding_model or bedrock.DEFAULT_MODEL
         return bedrock.BedrockEmbedder(client, model, settings.embedding_dimension)
+    if settings.embedding_provider == "openai":
+        from dreamstore.adapters.openai_compatible.embedder import OpenAiEmbedder
+        from dreamstore.adapters.openai_compatible.endpoint import Endpoint
+
+        endpoint = Endpoint(str(settings.embedding_base_url), settings.embedding_api_key)
+        return OpenAiEmbedder(endpoint, str(settings.embedding_model), settings.embedding_dimension)
     from dreamstore.adapters.onnx import embedder as onnx
 
     return onnx.OnnxEmbedder.load(settings.embedding_model or onnx.DEFAULT_MODEL, _graph_cache())
@@ -57,6 +64,22 @@ def reranker(settings: Settings) -> Reranker | None:
     from dreamstore.adapters.onnx import reranker as onnx
 
     return onnx.OnnxReranker.load(settings.rerank_model or onnx.DEFAULT_MODEL, _graph_cache())
+
+
+def language_model(settings: Settings) -> LanguageModel | None:
+    if settings.llm_provider == "none":
+        return None
+    if settings.llm_provider == "bedrock":
+        from dreamstore.adapters.bedrock import language_model as bedrock
+
+        client = aws_client("bedrock-runtime", read_timeout=STAGE_SECONDS, attempts=1)
+        model = settings.llm_model or bedrock.DEFAULT_MODEL
+        return bedrock.BedrockLanguageModel(client, model, settings.llm_output, settings.llm_max_output_tokens)
+    from dreamstore.adapters.openai_compatible.endpoint import Endpoint
+    from dreamstore.adapters.openai_compatible.language_model import OpenAiLanguageModel
+
+    endpoint = Endpoint(str(settings.llm_base_url), settings.llm_api_key)
+    return OpenAiLanguageModel(endpoint, str(settings.llm_model), settings.llm_output, settings.llm_max_output_tokens)
 
 
 def _graph_cache() -> Path:

@@ -20,7 +20,7 @@ from dreamstore.jobs.sweeper import Sweeper
 from dreamstore.jobs.workflow import Outcome, Stage
 from dreamstore.ports.clock import Clock
 from dreamstore.ports.metrics import Metrics
-from dreamstore.ports.models import Embedder, Reranker
+from dreamstore.ports.models import Embedder, LanguageModel, Reranker
 from dreamstore.ports.search_index import SearchIndex
 from dreamstore.ports.table import Table
 from dreamstore.ports.workflows import JobRef, Workflows
@@ -76,6 +76,10 @@ class Wiring(ABC):
     @cached_property
     def reranker(self) -> Reranker | None:
         return providers.reranker(self.settings)
+
+    @cached_property
+    def language_model(self) -> LanguageModel | None:
+        return providers.language_model(self.settings)
 
     @cached_property
     def db(self) -> Database:

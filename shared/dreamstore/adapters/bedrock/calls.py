@@ -1,23 +1,15 @@
-"""How every Bedrock adapter calls its model: within the caller's deadline, and again if that may help.
+"""How every Bedrock adapter calls its model.
 
-Make the client with `attempts=1`. The retries of botocore know of no deadline, and would multiply these.
+Make the client with `attempts=1`. The retries of botocore know of no deadline, and would multiply ours.
 """
 
-import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import TypeVar
 
-from tenacity import Retrying, retry_if_exception, stop_before_delay, wait_random_exponential
-
 from dreamstore.adapters.aws_clients import aws_errors
+from dreamstore.adapters.model_calls import call_service
 from dreamstore.core.deadline import Deadline
-from dreamstore.core.errors import Misconfigured, OutOfTime, Throttled, Unavailable
-
-MAX_PARALLEL_CALLS = 16
-ATTEMPTS_WHEN_DOWN = 3
-FIRST_PAUSE_SECONDS = 0.1
-LONGEST_PAUSE_SECONDS = 5.0
+from dreamstore.core.errors import Misconfigured, Unavailable
 
 _Request = TypeVar("_Request")
 _Reply = TypeVar("_Reply")
@@ -26,41 +18,14 @@ _Reply = TypeVar("_Reply")
 def call_model(
     model: str, send: Callable[[_Request], _Reply], requests: Sequence[_Request], deadline: Deadline
 ) -> list[_Reply]:
-    """Send the requests side by side, and return their replies in order or raise the first one's error.
-
-    Even a lone request gets a thread: boto3 has no timeout for one call, so that is how the caller stops waiting.
-    """
-    abandoned = threading.Event()
-    pool = ThreadPoolExecutor(MAX_PARALLEL_CALLS, "bedrock")
-
     def attempt(request: _Request) -> _Reply:
-        deadline.check(f"calling {_service(model)}")
-        if abandoned.is_set():
-            raise CancelledError
         try:
             with aws_errors(_service(model)):
                 return send(request)
         except Misconfigured as error:
             raise Misconfigured(f"{error}. This account must be able to use the model in this region") from None
 
-    try:
-        replies = pool.map(
-            lambda request: _retrying(deadline, abandoned)(attempt, request),
-            requests,
-            timeout=min(deadline.remaining, threading.TIMEOUT_MAX),
-        )
-        return list(replies)
-    except TimeoutError:
-        raise OutOfTime(f"ran out of time while waiting for {_service(model)}") from None
-    finally:
-        abandoned.set()
-        pool.shutdown(wait=False, cancel_futures=True)
-
-
-def fit_text(text: str, max_bytes: int) -> str:
-    """Bedrock refuses a text that is empty, too long or not Unicode. A token is never shorter than a byte."""
-    cut = text[:max_bytes].encode(errors="replace")[:max_bytes].decode(errors="ignore")
-    return cut if cut.strip() else "-"
+    return call_service(_service(model), attempt, requests, deadline)
 
 
 def unusable_reply(model: str, fault: str) -> Unavailable:
@@ -69,26 +34,3 @@ def unusable_reply(model: str, fault: str) -> Unavailable:
 
 def _service(model: str) -> str:
     return f"Bedrock model {model}"
-
-
-def _retrying(deadline: Deadline, abandoned: threading.Event) -> Retrying:
-    """Throttling is waited out for as long as the deadline allows. An outage gets only a few attempts."""
-    failures = 0
-
-    def may_pass(error: BaseException) -> bool:
-        nonlocal failures
-        if isinstance(error, Unavailable) and not isinstance(error, Misconfigured | OutOfTime):
-            failures += 1
-            return failures < ATTEMPTS_WHEN_DOWN
-        return isinstance(error, Throttled)
-
-    def pause(seconds: float) -> None:
-        abandoned.wait(seconds)
-
-    return Retrying(
-        retry=retry_if_exception(may_pass),
-        wait=wait_random_exponential(FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS),
-        stop=stop_before_delay(deadline.remaining),
-        sleep=pause,
-        reraise=True,
-    )

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
-from dreamstore.adapters.bedrock.calls import call_model, fit_text, unusable_reply
+from dreamstore.adapters.bedrock.calls import call_model, unusable_reply
+from dreamstore.adapters.model_calls import fit_text
 from dreamstore.core.deadline import Deadline
 from dreamstore.core.errors import Misconfigured
 from dreamstore.ports.models import EmbeddingSpace, Vector

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from dreamstore.adapters.bedrock.calls import call_model, fit_text, unusable_reply
+from dreamstore.adapters.bedrock.calls import call_model, unusable_reply
+from dreamstore.adapters.model_calls import fit_text
 from dreamstore.core.deadline import Deadline
 
 if TYPE_CHECKING:

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from dreamstore.core.ids import derived_id
 from dreamstore.core.scope import Scope
+from dreamstore.features.ingest.budget import Usage
 from dreamstore.features.memories.changes import Draft
 from dreamstore.features.memories.rows import Message, Turn
 from dreamstore.jobs.claims import Job
@@ -37,6 +38,7 @@ class Task(Job, TenantRecord):
     pages_applied: int = 0
     pages: int = 0
     reconciled: bool = True
+    usage: Usage = Usage()
     memory_ids: tuple[str, ...] = ()
     decisions: tuple[Decision, ...] = ()
     created_ms: int
