@@ -36,6 +36,18 @@ class MessageInput(Request):
     metadata: Metadata = Field(default_factory=dict)
 
 
+class Interaction(Request):
+    """The caller's own names for a turn. ListMemoryStoreMessages returns them with each of its messages."""
+
+    session_id: Annotated[str, Field(min_length=1, max_length=256)]
+    turn_id: Annotated[str, Field(min_length=1, max_length=256)]
+    reply_to_turn_id: Annotated[str, Field(max_length=256)] = ""
+
+    @property
+    def given(self) -> dict[str, str]:
+        return self.model_dump(by_alias=True, exclude_defaults=True)
+
+
 class AddMemoriesRequest(StoreRequest):
     """Give `messages`, `text` or both. Each may hold 32,000 bytes of content."""
 
@@ -45,6 +57,7 @@ class AddMemoriesRequest(StoreRequest):
     metadata: Metadata = Field(default_factory=dict)
     sync: bool = False
     reference_time: Time = None
+    interaction: Interaction | None = None
     client_token: Annotated[str, Field(max_length=256)] = ""
 
     @model_validator(mode="after")

@@ -2,6 +2,7 @@
 
 from dreamstore.core.paging import Pager
 from dreamstore.core.scope import Confinement, ScopePattern
+from dreamstore.core.scope_filter import admitted
 from dreamstore.core.time import within
 from dreamstore.core.wire_scope import ScopeView
 from dreamstore.features.audit.trail import AuditNote
@@ -19,7 +20,9 @@ def list_memories(
 ) -> wire.ListMemoriesReply:
     """List live memories, scope by scope and oldest first."""
     pattern = request.scope.pattern(confinement)
-    page = read_scopes_page(db, Memory, store.id, pattern, pager.start, request.limit)
+    page = read_scopes_page(
+        db, Memory, store.id, pattern, pager.start, request.limit, lambda found: admitted(request.filter, found.scope)
+    )
     return wire.ListMemoriesReply(
         memory_store_name=store.name,
         memories=[Unit.of(memory) for memory in page.items],

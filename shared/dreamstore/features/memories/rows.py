@@ -27,6 +27,7 @@ class Message(TenantRecord):
     timestamp: str
     """RFC 3339, with the sender's offset."""
     metadata: dict[str, str]
+    interaction: dict[str, str] | None = None
 
     @property
     def key(self) -> Key:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from dreamstore.core.scope_filter import ScopeFilter
 from dreamstore.core.time import parse_time, to_ms
 from dreamstore.core.wire import (
     MAX_TEXT_BYTES,
@@ -29,6 +30,7 @@ _COMPLETIONS = {"day": ("YYYY-MM-DD", ""), "month": ("YYYY-MM", "-01"), "year": 
 
 class ListMemoriesRequest(StoreRequest, PagedRequest):
     scope: ScopeInput = Field(default_factory=ScopeInput)
+    filter: ScopeFilter | None = None
     limit: Annotated[int, Field(ge=0, le=100), zero_means(50)] = 50
 
 
@@ -108,6 +110,7 @@ class MessageView(Reply):
     content: str
     timestamp: str
     metadata: dict[str, str]
+    interaction: dict[str, str] | None = None
 
 
 class Session(Reply):
