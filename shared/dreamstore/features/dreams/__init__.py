@@ -1,0 +1,1 @@
+"""Dream: consolidation that can be reviewed, applied and undone."""
