@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from dreamstore.cli.storage import DataDir, opened
+from dreamstore.cli.storage import DataDir, Env, opened
 from dreamstore.core.scope import Confinement
 from dreamstore.core.time import format_ms
 from dreamstore.features.access.keys import create_key, list_keys, revoke_key
@@ -22,6 +22,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 @app.command()
 def create(
     data_dir: DataDir = None,
+    env: Env = None,
     role: Annotated[Role, typer.Option(help="What the key may do.")] = Role.ADMIN,
     store: Annotated[str | None, typer.Option(help="Confine the key to this store.")] = None,
     app_id: Annotated[str | None, typer.Option("--app", help="Confine the key to this appId.")] = None,
@@ -29,7 +30,7 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Make a key, and show its secret this once."""
-    with opened(data_dir) as wiring:
+    with opened(data_dir, env) as wiring:
         credentials = create_key(wiring.db, wiring.secret, role, Confinement(store, app_id, tenant))
     if as_json:
         print(credentials.model_dump_json())
@@ -40,9 +41,9 @@ def create(
 
 
 @app.command("list")
-def list_all(data_dir: DataDir = None, as_json: AsJson = False) -> None:
+def list_all(data_dir: DataDir = None, env: Env = None, as_json: AsJson = False) -> None:
     """List the keys, without their secrets."""
-    with opened(data_dir) as wiring:
+    with opened(data_dir, env) as wiring:
         rows = [
             {
                 "accessKeyId": key.id,
@@ -72,9 +73,10 @@ def list_all(data_dir: DataDir = None, as_json: AsJson = False) -> None:
 def revoke(
     key_id: Annotated[str, typer.Argument(help="The key's accessKeyId.")],
     data_dir: DataDir = None,
+    env: Env = None,
     as_json: AsJson = False,
 ) -> None:
     """Revoke a key. It stops working at once."""
-    with opened(data_dir) as wiring:
+    with opened(data_dir, env) as wiring:
         revoke_key(wiring.db, key_id)
     print(json.dumps({"accessKeyId": key_id, "revoked": True}) if as_json else f"Revoked {key_id}.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from dreamstore.core.errors import InvalidRequest
 from dreamstore.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -15,10 +16,18 @@ if TYPE_CHECKING:
 DataDir = Annotated[
     Path | None, typer.Option(help="The data folder.", show_default="DREAMSTORE_DATA_DIR, or your user data folder")
 ]
+Env = Annotated[str | None, typer.Option(help="An environment deployed on AWS, in place of a data folder.")]
 
 
 @contextmanager
-def opened(data_dir: Path | None) -> Iterator["Wiring"]:
+def opened(data_dir: Path | None, env: str | None = None) -> Iterator["Wiring"]:
+    if env is not None:
+        if data_dir is not None:
+            raise InvalidRequest("give --env or --data-dir, not both")
+        from dreamstore.runtime.deployments import deployed_wiring
+
+        yield deployed_wiring(env)
+        return
     from dreamstore.runtime.local import LocalWiring
 
     with closing(LocalWiring(Settings.load(data_dir=data_dir))) as wiring:
