@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+ENV ?= dev
+CDK := npx --yes aws-cdk@2.1149.0
 
-.PHONY: serve test test-servers lint openapi constraints
+.PHONY: deploy sam-local serve test test-servers lint openapi constraints
 
 serve: .venv/installed
 	$(BIN)/dreamstore serve $(ARGS)
@@ -21,6 +23,15 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+deploy: .venv/installed-dev
+	$(CDK) deploy --all --context env=$(ENV) $(ARGS)
+
+# Runs this checkout's functions in Docker, on the tables and index of the deployed environment.
+sam-local: .venv/installed-dev
+	$(CDK) synth --quiet --context env=$(ENV)
+	$(BIN)/python -m infra.sam_variables $(ENV) >cdk.out/variables.json
+	sam local start-api --template cdk.out/dreamstore-$(ENV)-service.template.json --env-vars cdk.out/variables.json $(ARGS)
 
 openapi: .venv/installed
 	$(BIN)/python -m dreamstore.api.openapi

@@ -1,8 +1,9 @@
-"""A handler for each workflow stage, and one for the scheduled sweep."""
+"""A handler for each workflow stage, one for the scheduled sweep, and one that creates the index."""
 
-from dreamstore.runtime.aws import stage_handler, sweep_handler
+from dreamstore.runtime.aws import index_handler, stage_handler, sweep_handler
 
 sweep = sweep_handler()
+ensure_index = index_handler()
 
 plan_memories = stage_handler("plan_memories")
 store_memories = stage_handler("store_memories")

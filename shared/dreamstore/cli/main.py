@@ -5,12 +5,13 @@ import sys
 
 import typer
 
-from dreamstore.cli import keys, serve
+from dreamstore.cli import doctor, keys, serve
 from dreamstore.core.errors import DreamstoreError
 
 app = typer.Typer(help="Long-term memory for AI agents.", no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(serve.serve)
 app.command()(serve.fetch_models)
+app.command()(doctor.doctor)
 app.add_typer(keys.app, name="keys")
 
 
