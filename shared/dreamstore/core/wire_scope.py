@@ -43,6 +43,9 @@ class ScopeInput(Request):
     def in_one_tenant(self, confinement: Confinement) -> ScopePattern:
         return self._read(confinement, required=1, exact=2)
 
+    def in_named_tenant(self, confinement: Confinement) -> ScopePattern:
+        return self._read(confinement, required=2, exact=2)
+
     def pattern(self, confinement: Confinement) -> ScopePattern:
         return self._read(confinement, required=0, exact=0)
 

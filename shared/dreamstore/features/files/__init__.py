@@ -1,0 +1,1 @@
+"""File memory, and read-only file views of structured memories."""
