@@ -23,7 +23,7 @@ DISTORTIONS: frozenset[Fault] = frozenset({"wrong_language", "wrong_speaker", "w
 
 CONTEXT_TURNS = 2
 
-_SUPPORTED = 0.3
+_SUPPORTED = 0.25
 _CONTEXT_WEIGHT = 0.5
 _CLOSE = 0.75
 _CLAUSE_END = regex.compile(r"[,;:()–—]| - | (?=(?:but|and|because|so|though|although|while) )")

@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from dreamstore.core.words import STOP_WORDS, sentences, words
 from dreamstore.features.memories.sameness import NEGATIONS, spelled_out
 
+INSTRUCTING_ROLES = ("system", "developer")
+ANSWERING_ROLES = ("assistant", "tool", "function")
+
 _FILLER = frozenset(
     """ok okay k kk yes yeah yep yup no nope sure right alright fine good great cool nice perfect awesome wow oh ah
     hm hmm um uh lol haha thanks thank thx cheers please welcome problem hi hello hey bye goodbye brb got see sounds
