@@ -2,15 +2,19 @@
 
 import heapq
 import itertools
+import logging
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from dreamstore.core.deadline import Deadline
+from dreamstore.core.faults import describe_fault
 from dreamstore.jobs.runner import Runner
 from dreamstore.jobs.workflow import FIRST_RETRY_SECONDS, RETRIES, RETRY_BACKOFF, STAGE_SECONDS, Outcome, StageFailed
 from dreamstore.ports.workflows import JobRef
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +61,10 @@ class LocalWorker:
 
     def _work(self) -> None:
         while step := self._take(wait=True):
-            self._run(step)
+            try:
+                self._run(step)
+            except Exception as error:  # noqa: BLE001  The thread must live on. The sweeper will restart the job.
+                log.error("Job %s broke its worker: %s", step.job.job_id, describe_fault(error))
 
     def _enqueue(self, step: _Step, pause: float = 0) -> None:
         name = step.job.job_id

@@ -20,6 +20,8 @@ def parse_time(text: str) -> datetime:
         raise ValueError("must be an RFC 3339 time, such as 2026-05-13T10:00:00Z")
     if not shape["offset"]:
         raise ValueError("needs an offset, such as Z or +02:00")
+    if text[17:19] == "60":  # A leap second, which RFC 3339 allows and Unix time does not have.
+        text = f"{text[:17]}59{text[19:]}"
     try:
         moment = datetime.fromisoformat(text.upper())
     except ValueError as error:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from dreamstore.core.errors import DreamstoreError
+from dreamstore.core.faults import describe_fault
 from dreamstore.jobs.claims import Job
 from dreamstore.ports.metrics import Metric, Metrics
 from dreamstore.ports.table import Key
@@ -25,8 +26,9 @@ class Launcher:
         """Never fails its caller: the job is stored, so the sweeper will start it."""
         try:
             self.workflows.start(job)
-        except DreamstoreError as error:
-            log.warning("The %s job %s did not start: %s", job.workflow, job.job_id, error)
+        except Exception as error:  # noqa: BLE001  Or the caller would be told that stored work had failed.
+            reason = error if isinstance(error, DreamstoreError) else describe_fault(error)
+            log.warning("The %s job %s did not start: %s", job.workflow, job.job_id, reason)
             self.metrics.add(Metric.WORKFLOW_START_FAILURES)
 
     def restart(self, key: Key, when: Callable[[Job], bool]) -> bool:

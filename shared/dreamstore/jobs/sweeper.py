@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from dreamstore.core.deadline import Deadline
 from dreamstore.core.errors import DreamstoreError
+from dreamstore.core.faults import describe_fault
 from dreamstore.jobs.claims import LEASE_MS, Job
 from dreamstore.jobs.launcher import Launcher
 from dreamstore.ports.metrics import Metric, Metrics
@@ -51,8 +52,9 @@ class Sweeper:
                         backlog_ms = max(backlog_ms, view.now_ms - record.made_ms)
                     elif isinstance(record, Job) and is_dropped(record):
                         self._restart(record, is_dropped)
-                except DreamstoreError as error:  # One record must not hold up the rest.
-                    log.warning("Overdue work was left for the next sweep: %s", error)
+                except Exception as error:  # noqa: BLE001  One record must not hold up the rest.
+                    reason = error if isinstance(error, DreamstoreError) else describe_fault(error)
+                    log.warning("Overdue work was left for the next sweep: %s", reason)
             self.settle(markers, deadline)
         self.metrics.add(Metric.INDEX_BACKLOG_SECONDS, backlog_ms / 1000)
 
@@ -64,8 +66,10 @@ class Sweeper:
         # In random order, so that sweeps that run out of time starve no shard.
         for shard in random.sample(range(DUE_SHARDS), DUE_SHARDS):
             after = None
+            seen: set[Key] = set()  # A restarted job has a later due time, at which it may be listed again.
             while entries := self.db.table.due(shard, until_ms, _BATCH, after):
-                yield [key for _, key in entries]
+                yield [key for _, key in entries if key not in seen]
+                seen.update(key for _, key in entries)
                 if len(entries) < _BATCH:
                     break
                 after = entries[-1]

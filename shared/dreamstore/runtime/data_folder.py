@@ -24,6 +24,13 @@ class DataFolder:
         with self._errors():
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
 
+    def private(self, file: Path) -> Path:
+        """Make the file if it is absent, for its owner alone: a folder that already existed may be open to all."""
+        self.create()
+        with self._errors():
+            file.touch(0o600)
+        return file
+
     def secret(self) -> DeploymentSecret:
         """Made at first use. Every key is derived from it, so a backup must include it."""
         self.create()
@@ -31,8 +38,9 @@ class DataFolder:
             file = self.path / "secret"
             if not file.exists():
                 self.write_private(file.name, secrets.token_hex(32))
-            if not (value := file.read_text("utf-8-sig").strip()):
-                raise Misconfigured(f"{file} is empty: restore it, or delete it and make new keys")
+            value = file.read_text("utf-8-sig", errors="replace").strip()
+            if not value or "\N{REPLACEMENT CHARACTER}" in value:
+                raise Misconfigured(f"{file} is empty or damaged: restore it, or delete it and make new keys")
             return DeploymentSecret(value)
 
     def write_private(self, name: str, text: str) -> None:

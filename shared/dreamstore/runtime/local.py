@@ -56,8 +56,8 @@ class LocalWiring(Wiring):
             return providers.opensearch_index(self.settings, self.embedder.space, create=True)
         from dreamstore.adapters.embedded_index.index import EmbeddedIndex
 
-        self.folder.create()
-        return self._opened.enter_context(closing(EmbeddedIndex(self.folder.index, self.embedder.space)))
+        file = self.folder.private(self.folder.index)
+        return self._opened.enter_context(closing(EmbeddedIndex(file, self.embedder.space)))
 
     @cached_property
     def workflows(self) -> LocalWorker:

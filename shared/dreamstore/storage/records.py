@@ -2,9 +2,10 @@
 
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, ClassVar, Self, TypedDict
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from dreamstore.core.errors import Misconfigured
 from dreamstore.core.scope import Scope
@@ -129,9 +130,10 @@ def encode(record: Record) -> Row:
 def decode(row: Row) -> Record:
     kind, version, data = row.data.split(" ", 2)
     record = _KINDS.get(kind)
-    if record is None or int(version) != record.format:
-        raise Misconfigured(
-            f"the table holds a {kind!r} record in format {version}, which a newer Dreamstore wrote: "
-            "run `pip install --upgrade dreamstore`, or deploy that version"
-        )
-    return record.model_validate_json(data)
+    if record is not None and int(version) == record.format:
+        with suppress(ValidationError):  # A field that this version does not know. The error would quote the row.
+            return record.model_validate_json(data)
+    raise Misconfigured(
+        f"the table holds a {kind!r} record in format {version}, which a newer Dreamstore wrote: "
+        "run `pip install --upgrade dreamstore`, or deploy that version"
+    )

@@ -1,7 +1,7 @@
 """Reading the audit trail."""
 
 from dreamstore.core.ids import shard_of
-from dreamstore.core.paging import Pager
+from dreamstore.core.paging import Pager, Position
 from dreamstore.core.scope import Confinement, ScopePattern
 from dreamstore.core.time import format_ms, within
 from dreamstore.core.wire_scope import ScopeView
@@ -28,11 +28,12 @@ def list_memory_store_requests(
 
     sections = [s for s in _sections(store_id, pattern, request.max_timestamp) if s.name >= pager.start.section]
     page = read_page(trail.db, AuditRecord, sections, pager.start, request.limit, wanted)
+    over = _is_past(page.next, pattern, request.min_timestamp)
     return ListMemoryStoreRequestsReply(
         memory_store_name=request.memory_store_name,
         requests=[_view(record) for record in page.items],
         scope=ScopeView.of(pattern),
-        next_token=pager.token(page.next),
+        next_token=pager.token(None if over else page.next),
     )
 
 
@@ -41,6 +42,13 @@ def _sections(store_id: str, pattern: ScopePattern, latest_ms: int | None) -> li
     prefix = known_prefix(pattern.app, pattern.tenant)
     after = prefix + join(END_OF_TIME_MS - latest_ms) if pattern.app and pattern.tenant and latest_ms else None
     return [Section(join(shard), Range(audit_partition(store_id, shard), prefix, after)) for shard in shards]
+
+
+def _is_past(position: Position | None, pattern: ScopePattern, earliest_ms: int | None) -> bool:
+    """One tenant's records are in order of time, so all that follow one that is too old are too old."""
+    if not (position and position.after and pattern.app and pattern.tenant and earliest_ms):
+        return False
+    return position.after > join(pattern.app, pattern.tenant, END_OF_TIME_MS - earliest_ms + 1)
 
 
 def _view(record: AuditRecord) -> AuditedRequest:

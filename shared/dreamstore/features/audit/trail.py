@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel
 
 from dreamstore.core.errors import DreamstoreError
+from dreamstore.core.faults import describe_fault
 from dreamstore.core.scope import Scope
 from dreamstore.features.audit.rows import AuditRecord
 from dreamstore.ports.metrics import Metric, Metrics
@@ -50,6 +51,7 @@ class Trail:
         """Never fails its caller, whose work is already done."""
         try:
             self.db.transact(lambda tx: tx.put(record))
-        except DreamstoreError as error:
-            log.warning("Request %s was not audited: %s", record.request_id, error)
+        except Exception as error:  # noqa: BLE001  Nothing above this would turn it into a reply.
+            reason = error if isinstance(error, DreamstoreError) else describe_fault(error)
+            log.warning("Request %s was not audited: %s", record.request_id, reason)
             self.metrics.add(Metric.AUDIT_FAILURES)

@@ -49,10 +49,13 @@ def _batches(store: str, db: Database, indexer: Indexer, trail: Trail, deadline:
 
 
 def _delete_some_of_tenant(tx: TenantTransaction) -> bool:
-    """Markers stay until the index has caught up. The head goes last, and with it the way to find the tenant."""
+    """Markers stay until the index has caught up. The head goes last, and with it the way to find the tenant.
+
+    A write may land just before the head goes, so only a look after that can find the tenant empty.
+    """
     head = Head.key_for(tx.tenant)
-    keys = _first_keys(tx, tx.tenant, head)
-    for key in keys or [head, DirectoryEntry(tenant=tx.tenant).key]:
+    keys = _first_keys(tx, tx.tenant, head) or list(filter(tx.stored, [head, DirectoryEntry(tenant=tx.tenant).key]))
+    for key in keys:
         tx.delete(key)
     return bool(keys)
 
