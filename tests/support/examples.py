@@ -1,0 +1,68 @@
+"""A valid request for each operation, and the role that it needs. The access and protocol tests walk this table."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+from tests.support.api import STORE, said, scope
+
+PRIVATE_TEXT = "My zither is called Quillon."
+
+
+class Seed:
+    """Records in the default scope of the default store, each made when an example first asks for it."""
+
+    def __init__(self, service):
+        self.service = service
+
+    @cached_property
+    def written(self):
+        return self.service.add(PRIVATE_TEXT)
+
+    @property
+    def task_id(self):
+        return self.written["requestId"]
+
+    @property
+    def memory_id(self):
+        return self.written["memoryIds"][0]
+
+
+class Example(NamedTuple):
+    role: str
+    fields: Callable[[Seed], dict]
+    about_tenant: bool = True
+    """Whether the request reaches a tenant's data, and not just a store's settings."""
+
+
+def _scoped(role, **fields):
+    return Example(role, lambda _: {"scope": scope(), **fields})
+
+
+EXAMPLES = {
+    "CreateMemoryStore": Example("admin", lambda _: {"memoryStoreName": "fresh"}, about_tenant=False),
+    "GetMemoryStore": Example("read", lambda _: {}, about_tenant=False),
+    "UpdateMemoryStore": Example("admin", lambda _: {"description": PRIVATE_TEXT}, about_tenant=False),
+    "DeleteMemoryStore": Example("admin", lambda _: {}, about_tenant=False),
+    "ListMemoryStores": Example("read", lambda _: {"memoryStoreName": None}, about_tenant=False),
+    "ListMemoryStoreScopes": _scoped("read"),
+    "ListMemoryStoreRequests": _scoped("read"),
+    "AddMemories": _scoped("write", messages=[said(PRIVATE_TEXT)]),
+    "GetMemoryTask": Example("read", lambda seed: {"requestId": seed.task_id}),
+    "ListMemoryTasks": _scoped("read"),
+    "SearchMemories": _scoped("read", query=PRIVATE_TEXT, includeEvidence=True),
+    "ListMemories": _scoped("read"),
+    "GetMemory": Example("read", lambda seed: {"memoryId": seed.memory_id}),
+    "UpdateMemory": Example("write", lambda seed: {"memoryId": seed.memory_id, "text": PRIVATE_TEXT}),
+    "DeleteMemory": Example("write", lambda seed: {"memoryId": seed.memory_id}),
+    "ListMemoryStoreMessages": _scoped("read"),
+}
+
+
+def example_request(operation, service):
+    """Makes what the request refers to, and a memory in its scope."""
+    assert operation in EXAMPLES, f"give {operation} an entry in tests/support/examples.py"
+    seed = Seed(service)
+    assert seed.memory_id
+    fields = {"memoryStoreName": STORE} | EXAMPLES[operation].fields(seed)
+    return {name: value for name, value in fields.items() if value is not None}
