@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tests.support.api import STORE, said, scope
 
 PRIVATE_TEXT = "My zither is called Quillon."
+_IN_FILES = {"memoryStoreName": "files", "type": "memoryfile", "scope": scope()}
 
 
 class Seed:
@@ -27,6 +28,11 @@ class Seed:
     def memory_id(self):
         return self.written["memoryIds"][0]
 
+    @cached_property
+    def file(self):
+        self.service.call("CreateMemoryStore", memoryStoreName="files", inputType="file", outputTypes=["file"])
+        return self.service.call("AddItem", **_IN_FILES, path="/a.md", content=PRIVATE_TEXT)
+
 
 class Example(NamedTuple):
     role: str
@@ -37,6 +43,10 @@ class Example(NamedTuple):
 
 def _scoped(role, **fields):
     return Example(role, lambda _: {"scope": scope(), **fields})
+
+
+def _on_file(role, fields):
+    return Example(role, lambda seed: _IN_FILES | fields(seed.file))
 
 
 EXAMPLES = {
@@ -56,6 +66,16 @@ EXAMPLES = {
     "UpdateMemory": Example("write", lambda seed: {"memoryId": seed.memory_id, "text": PRIVATE_TEXT}),
     "DeleteMemory": Example("write", lambda seed: {"memoryId": seed.memory_id}),
     "ListMemoryStoreMessages": _scoped("read"),
+    "AddItem": _on_file("write", lambda _: {"path": "/b.md", "content": PRIVATE_TEXT}),
+    "ListItems": _on_file("read", lambda _: {"view": "full"}),
+    "GetItem": _on_file("read", lambda file: {"itemId": file["itemId"], "view": "full"}),
+    "UpdateItem": _on_file("write", lambda file: {"itemId": file["itemId"], "content": PRIVATE_TEXT * 2}),
+    "DeleteItem": _on_file("write", lambda file: {"itemId": file["itemId"]}),
+    "SearchItems": _on_file("read", lambda _: {"query": PRIVATE_TEXT}),
+    "ListItemVersions": _on_file("read", lambda file: {"itemId": file["itemId"]}),
+    "GetItemVersion": _on_file("read", lambda file: {"versionId": file["latestVersionId"]}),
+    "RedactItemVersion": _on_file("write", lambda file: {"versionId": file["latestVersionId"]}),
+    "DeleteItemVersions": _on_file("write", lambda _: {"scope": scope(agent="idle", run="*")}),
 }
 
 

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-_FEATURES = ("access", "audit", "stores", "memories", "ingest")
+_FEATURES = ("access", "audit", "stores", "memories", "ingest", "files")
 
 
 def declare_all() -> None:

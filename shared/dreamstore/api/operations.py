@@ -82,5 +82,15 @@ OPERATIONS = {
         Operation("UpdateMemory", "memories.editing", Role.WRITE, Subject.MEMORIES),
         Operation("DeleteMemory", "memories.editing", Role.WRITE, Subject.MEMORIES),
         Operation("ListMemoryStoreMessages", "memories.operations", Role.READ, Subject.MEMORIES),
+        Operation("AddItem", "files.writing", Role.WRITE, Subject.STORE),
+        Operation("ListItems", "files.reading", Role.READ, Subject.STORE),
+        Operation("GetItem", "files.reading", Role.READ, Subject.STORE),
+        Operation("UpdateItem", "files.writing", Role.WRITE, Subject.STORE),
+        Operation("DeleteItem", "files.writing", Role.WRITE, Subject.STORE),
+        Operation("SearchItems", "files.searching", Role.READ, Subject.STORE),
+        Operation("ListItemVersions", "files.versions", Role.READ, Subject.STORE),
+        Operation("GetItemVersion", "files.versions", Role.READ, Subject.STORE),
+        Operation("RedactItemVersion", "files.versions", Role.WRITE, Subject.STORE),
+        Operation("DeleteItemVersions", "files.ranged", Role.WRITE, Subject.STORE),
     )
 }

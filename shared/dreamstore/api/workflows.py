@@ -13,6 +13,7 @@ WORKFLOWS = {
             (Stage("plan_memories", "ingest.stages", calls_models=True), Stage("store_memories", "ingest.stages")),
             give_up=Stage("fail_task", "ingest.stages"),
         ),
+        Workflow("unlink", (Stage("unlink_items", "files.ranged"),)),
         Workflow("purge", (Stage("purge_store", "erasure.store_purge"),)),
     )
 }

@@ -1,5 +1,6 @@
 """What `dreamstore doctor` tries. To add a check, write a function that says what it saw, and list it in `CHECKS`."""
 
+import json
 import secrets
 import time
 from collections.abc import Callable
@@ -9,6 +10,8 @@ from typing import Any
 import httpx
 
 from dreamstore.core.deadline import Deadline
+from dreamstore.core.time import SECOND_MS, format_ms, parse_time, to_ms
+from dreamstore.features.access.signatures import SigningKey, body_digest
 
 TASK_SECONDS = 90
 
@@ -40,6 +43,9 @@ class Trial:
         return self.send("POST", f"/{operation}", json=body, headers={"authorization": f"Bearer {self.key}"})
 
     def send(self, method: str, path: str, **options: Any) -> Json:
+        return dict(self.exchange(method, path, **options).json())
+
+    def exchange(self, method: str, path: str, **options: Any) -> httpx.Response:
         try:
             reply = self.http.request(method, path, **options)
         except httpx.HTTPError as error:
@@ -49,7 +55,7 @@ class Trial:
             raise Problem(f"{path} got HTTP {status} from something other than Dreamstore: check --url", status)
         if not reply.is_success:
             raise Problem(f"{reply.json()['message']} (HTTP {status})", status)
-        return dict(reply.json())
+        return reply
 
 
 @dataclass(frozen=True)
@@ -113,6 +119,23 @@ def audit(trial: Trial) -> str:
     return "requests are recorded"
 
 
+def signatures(trial: Trial) -> str:
+    """Tablestore's clients refuse a reply whose signature a gateway has dropped, renamed or invalidated."""
+    _, key_id, secret = trial.key.split("_")
+    key, body = SigningKey(key_id, secret.encode()), json.dumps({"memoryStoreName": trial.store}).encode()
+    now = format_ms(int(time.time() * SECOND_MS))
+    headers = {"x-ots-accesskeyid": key_id, "x-ots-date": now, "x-ots-contentmd5": body_digest(body)}
+    headers["x-ots-signature"] = key.request_signature("GetMemoryStore", headers)
+    reply = trial.exchange("POST", "/GetMemoryStore", content=body, headers=headers)
+    signed_ms = to_ms(parse_time(reply.headers.get("x-ots-date", now)))
+    for name, value in key.reply_headers("GetMemoryStore", reply.headers, reply.content, signed_ms).items():
+        if reply.headers.get(name) != value:
+            raise Problem(
+                f"the gateway lost or spoiled the reply's {name} header: Tablestore's clients need an API key"
+            )
+    return "a signed request is accepted, and its reply's signature holds"
+
+
 def clean_up(trial: Trial) -> None:
     if trial.has_store:
         trial.call("DeleteMemoryStore")
@@ -129,4 +152,5 @@ CHECKS = [
     Check("extraction", extraction, is_essential=True),
     Check("search", search),
     Check("audit", audit),
+    Check("signatures", signatures),
 ]
