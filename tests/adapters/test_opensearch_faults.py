@@ -159,9 +159,9 @@ def test_a_failed_search_is_an_error_that_quotes_nothing(server, index, caplog, 
 
 
 def test_a_search_outlasts_brief_trouble(server, index):
-    found = {"responses": [{"hits": {"hits": [{"fields": {"ref": ["d"]}}]}}]}
+    found = {"responses": [{"hits": {"hits": [{"_score": 0.5, "fields": {"ref": ["d"]}}]}}]}
     server.replies += [(429, error(429)), (503, "waking"), (200, found)]
-    assert search(index, "t1", "").by_vector == ["d"]
+    assert search(index, "t1", "").by_vector == {"d": 0.5}
 
 
 def test_a_server_that_is_down_is_unavailable():

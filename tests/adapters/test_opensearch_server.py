@@ -87,7 +87,7 @@ def test_statistics_are_exact_across_shards(index, opensearch_http, path):
     opensearch_http.put(path, json=definition).raise_for_status()
     write(index, "t1", [document(f"d{number}", "kiln pot", number) for number in range(30)])
     matches = search(index, "t1", limit=3)
-    assert (matches.by_vector, matches.statistics) == (["d0", "d1", "d2"], TermStatistics(30, 60, {"kiln": 30}))
+    assert (list(matches.by_vector), matches.statistics) == (["d0", "d1", "d2"], TermStatistics(30, 60, {"kiln": 30}))
 
 
 def test_the_serverless_definition_is_a_valid_mapping(index, opensearch_http, path):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from dreamstore.core.deadline import Deadline
 from dreamstore.ports.models import Vector
@@ -24,6 +24,32 @@ class Document:
 
 
 @dataclass(frozen=True, slots=True)
+class Among:
+    """Holds for the documents whose agent, or whose run, is one of the values."""
+
+    field: Literal["agent", "run"]
+    values: frozenset[str]
+
+    def holds(self, agent: str, run: str) -> bool:
+        return (agent if self.field == "agent" else run) in self.values
+
+
+@dataclass(frozen=True, slots=True)
+class Combined:
+    """Holds where all, any or none of its parts do."""
+
+    of: Literal["all", "any", "none"]
+    parts: Sequence["Among | Combined"] = ()
+
+    def holds(self, agent: str, run: str) -> bool:
+        held = (part.holds(agent, run) for part in self.parts)
+        return all(held) if self.of == "all" else any(held) == (self.of == "any")
+
+
+ScopeCondition = Among | Combined
+
+
+@dataclass(frozen=True, slots=True)
 class Selection:
     """The documents that a query may see. `None` matches anything; everything else matches exactly."""
 
@@ -34,6 +60,7 @@ class Selection:
     metadata: Mapping[str, str] = field(default_factory=dict)
     min_at_ms: int | None = None
     max_at_ms: int | None = None
+    scopes: ScopeCondition | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,11 +82,18 @@ class TermStatistics:
     """For each term of the query that some document holds, how many do."""
 
 
+class Holding(NamedTuple):
+    """The terms of a query that a document holds, and how many terms it has in all."""
+
+    terms: frozenset[str]
+    length: int
+
+
 @dataclass(frozen=True, slots=True)
 class Matches:
-    by_vector: Sequence[str]
-    """Up to `limit` refs, by falling cosine."""
-    by_terms: Sequence[str]
+    by_vector: Mapping[str, float]
+    """Up to `limit` refs with their cosines, highest first."""
+    by_terms: Mapping[str, Holding]
     """Up to `limit` refs that hold a term of the query, by falling BM25."""
     statistics: TermStatistics
 

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from dreamstore.adapters.embedded_index.entries import HASH
 
+Found = tuple[NDArray[np.intp], NDArray[np.int32], NDArray[np.int32]]
+"""For each posting of some hashes: the position of its hash among them, its row and its count."""
+
 
 @dataclass(frozen=True, slots=True)
 class Postings:
@@ -46,8 +49,7 @@ class Postings:
     def nbytes(self) -> int:
         return self.keys.nbytes + self.rows.nbytes + self.counts.nbytes
 
-    def find(self, packed: bytes) -> tuple[NDArray[np.intp], NDArray[np.int32], NDArray[np.int32]]:
-        """For each posting of the packed hashes: the position of its hash among them, its row and its count."""
+    def find(self, packed: bytes) -> Found:
         wanted = np.frombuffer(packed, HASH)
         starts = np.searchsorted(self.keys, wanted, "left")
         sizes = np.searchsorted(self.keys, wanted, "right") - starts

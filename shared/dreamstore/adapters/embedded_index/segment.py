@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dreamstore.adapters.embedded_index.entries import COMPONENT, HASH, Entry
-from dreamstore.adapters.embedded_index.postings import Postings
-from dreamstore.core import bm25
+from dreamstore.adapters.embedded_index.postings import Found, Postings
+from dreamstore.adapters.embedded_index.wanted import LabelCondition, Wanted
 from dreamstore.ports.models import Vector
 
 MAX_ROWS = 8192
@@ -79,15 +79,24 @@ class Segment:
         rest = replace(self, live=self.live & ~np.isin(self.ids, ids))
         return self.merged(rest) if len(rest) < 0.75 * len(rest.live) else rest
 
-    def select(self, labels: bytes, min_at_ms: int | None, max_at_ms: int | None) -> NDArray[np.intp]:
-        """The live rows that carry all the labels and lie within the times."""
-        _, labelled, _ = self.labels.find(labels)
-        chosen = self.live & (np.bincount(labelled, minlength=len(self.live)) == len(labels) // HASH.itemsize)
-        if min_at_ms is not None:
-            chosen &= self.at_ms >= min_at_ms
-        if max_at_ms is not None:
-            chosen &= self.at_ms <= max_at_ms
+    def select(self, wanted: Wanted) -> NDArray[np.intp]:
+        chosen = self.live & self._meeting(wanted.labels)
+        if wanted.min_at_ms is not None:
+            chosen &= self.at_ms >= wanted.min_at_ms
+        if wanted.max_at_ms is not None:
+            chosen &= self.at_ms <= wanted.max_at_ms
         return np.flatnonzero(chosen)
+
+    def _meeting(self, condition: LabelCondition) -> NDArray[np.bool_]:
+        if isinstance(condition, bytes):
+            met = np.zeros(len(self.live), np.bool_)
+            met[self.labels.find(condition)[1]] = True
+            return met
+        of, parts = condition
+        met = np.full(len(self.live), of == "all")
+        for part in parts:
+            met = met & self._meeting(part) if of == "all" else met | self._meeting(part)
+        return ~met if of == "none" else met
 
     def cosines(self, rows: NDArray[np.intp], vector: Vector) -> NDArray[np.float32]:
         # Gathering a row costs about as much as multiplying three where they lie.
@@ -95,12 +104,7 @@ class Segment:
             return self.vectors[rows] @ vector
         return (self.vectors @ vector)[rows]
 
-    def documents_with(self, terms: bytes) -> NDArray[np.intp]:
-        which, rows, _ = self.terms.find(terms)
-        return np.bincount(which[self.live[rows]], minlength=len(terms) // HASH.itemsize)
-
-    def term_scores(self, terms: bytes, idfs: NDArray[np.float64], average_length: float) -> NDArray[np.float64]:
-        """The BM25 score of every row."""
+    def find(self, terms: bytes) -> Found:
         which, rows, counts = self.terms.find(terms)
-        weights = idfs[which] * bm25.term_weight(counts.astype(np.float64), self.lengths[rows], average_length)
-        return np.asarray(np.bincount(rows, weights, minlength=len(self.live)), np.float64)
+        live = self.live[rows]
+        return which[live], rows[live], counts[live]

@@ -1,18 +1,19 @@
 """One tenant's documents of one kind, ready to search."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dreamstore.adapters.embedded_index.entries import Entry, hashes, label_hashes
+from dreamstore.adapters.embedded_index.entries import Entry, hashes
 from dreamstore.adapters.embedded_index.segment import MAX_ROWS, Segment
+from dreamstore.adapters.embedded_index.wanted import Wanted
 from dreamstore.core import bm25
-from dreamstore.ports.search_index import Matches, Query, TermStatistics
+from dreamstore.ports.search_index import Holding, Matches, Query, TermStatistics
 
-_Scored = tuple[Segment, NDArray[np.intp], NDArray[np.floating[Any]]]
-"""Rows of a segment, and their scores."""
+_Rows = NDArray[np.intp]
 
 
 class Shard:
@@ -32,25 +33,51 @@ class Shard:
 
     def search(self, query: Query) -> Matches:
         if not self._documents:
-            return Matches([], [], TermStatistics())
-        selection = query.selection
-        labels = label_hashes(selection.agent, selection.run, selection.metadata)
-        selected = [(part, part.select(labels, selection.min_at_ms, selection.max_at_ms)) for part in self._segments]
-        by_vector = _best([(part, rows, part.cosines(rows, query.vector)) for part, rows in selected], query.limit)
+            return Matches({}, {}, TermStatistics())
+        wanted = Wanted.of(query.selection)
+        selected = [part.select(wanted) for part in self._segments]
+        cosines = [part.cosines(rows, query.vector) for part, rows in zip(self._segments, selected, strict=True)]
+        by_vector = {part.refs[row]: cosine for part, row, cosine in self._best(selected, cosines, query.limit)}
         if not query.terms:
-            return Matches(by_vector, [], TermStatistics())
+            return Matches(by_vector, {}, TermStatistics())
+        return Matches(by_vector, *self._by_terms(query, selected))
 
-        terms = hashes(query.terms)
-        counts: list[int] = np.sum([part.documents_with(terms) for part in self._segments], axis=0).tolist()
+    def _by_terms(self, query: Query, selected: Sequence[_Rows]) -> tuple[dict[str, Holding], TermStatistics]:
+        packed = hashes(query.terms)
+        found = [part.find(packed) for part in self._segments]
+        counts = np.bincount(np.concatenate([which for which, _, _ in found]), minlength=len(query.terms)).tolist()
         idfs = np.array([bm25.idf(self._documents, count) for count in counts])
-        scored: list[_Scored] = []
-        for part, rows in selected:
-            scores = part.term_scores(terms, idfs, self._total_terms / self._documents)
-            holding = rows[scores[rows] > 0]
-            scored.append((part, holding, scores[holding]))
+        average_length = self._total_terms / self._documents
+        holders, scores, term_bits = [], [], {}
+        for part, rows, (which, holding, repeats) in zip(self._segments, selected, found, strict=True):
+            weights = idfs[which] * bm25.term_weight(repeats.astype(np.float64), part.lengths[holding], average_length)
+            of_every_row = np.bincount(holding, weights, minlength=len(part.live))
+            holders.append(rows[of_every_row[rows] > 0])
+            scores.append(of_every_row[holders[-1]])
+            # A bit for each term that a row holds. A query has at most 64.
+            bits = term_bits[id(part)] = np.zeros(len(part.live), np.uint64)
+            np.add.at(bits, holding, np.uint64(1) << which.astype(np.uint64))
+
+        named = cache(lambda bits: frozenset(term for at, term in enumerate(query.terms) if bits >> at & 1))
+        by_terms = {
+            part.refs[row]: Holding(named(term_bits[id(part)].item(row)), int(part.lengths.item(row)))
+            for part, row, _ in self._best(holders, scores, query.limit)
+        }
         documents_with = {term: count for term, count in zip(query.terms, counts, strict=True) if count}
-        statistics = TermStatistics(self._documents, self._total_terms, documents_with)
-        return Matches(by_vector, _best(scored, query.limit), statistics)
+        return by_terms, TermStatistics(self._documents, self._total_terms, documents_with)
+
+    def _best(
+        self, rows: Sequence[_Rows], scores: Sequence[NDArray[Any]], limit: int
+    ) -> Iterator[tuple[Segment, int, float]]:
+        """Of some rows of each segment, those with the highest scores. Of two that tie, the later write leads."""
+        every_score = np.concatenate(scores)
+        cutoff = np.partition(every_score, -limit)[-limit] if len(every_score) > limit else -np.inf
+        finalists = [own[scored >= cutoff] for own, scored in zip(rows, scores, strict=True)]
+        ids = np.concatenate([part.ids[own] for part, own in zip(self._segments, finalists, strict=True)])
+        final_scores = every_score[every_score >= cutoff]
+        order = np.lexsort((-ids, -final_scores))[:limit]
+        parts = [self._segments[at] for at in np.repeat(range(len(rows)), list(map(len, finalists)))[order].tolist()]
+        return zip(parts, np.concatenate(finalists)[order].tolist(), final_scores[order].tolist(), strict=True)
 
 
 def _merge_similar(segments: Iterable[Segment]) -> list[Segment]:
@@ -61,13 +88,3 @@ def _merge_similar(segments: Iterable[Segment]) -> list[Segment]:
             segment = Segment.merged(kept.pop(), segment)
         kept.append(segment)
     return kept
-
-
-def _best(scored: Sequence[_Scored], limit: int) -> list[str]:
-    """The refs with the highest scores. Of two that tie, the one written later comes first."""
-    scores = np.concatenate([scores for _, _, scores in scored])
-    cutoff = np.partition(scores, -limit)[-limit] if len(scores) > limit else -np.inf
-    finalists = [(part, rows[scores >= cutoff]) for part, rows, scores in scored]
-    ids = np.concatenate([part.ids[rows] for part, rows in finalists])
-    refs = np.concatenate([part.refs[rows] for part, rows in finalists])
-    return list(refs[np.lexsort((-ids, -scores[scores >= cutoff]))[:limit]])

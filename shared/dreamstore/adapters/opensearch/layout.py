@@ -38,11 +38,12 @@ class Corpus:
     def term(self, text: str) -> str:
         return _digest(self.key, text, size=8)
 
+    def scope_label(self, field: str, value: str) -> str:
+        return _digest(self.key, field, value)
+
     def labels(self, agent: str | None, run: str | None, metadata: Mapping[str, str]) -> list[str]:
         """Everything that a selection can ask to match exactly."""
-        scope = [
-            _digest(self.key, name, value) for name, value in (("agent", agent), ("run", run)) if value is not None
-        ]
+        scope = [self.scope_label(name, value) for name, value in (("agent", agent), ("run", run)) if value is not None]
         return scope + [_digest(self.key, "metadata", key, value) for key, value in metadata.items()]
 
 

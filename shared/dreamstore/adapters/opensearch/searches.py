@@ -6,7 +6,7 @@ from dreamstore.adapters.opensearch.connection import Json, failure
 from dreamstore.adapters.opensearch.layout import Corpus, components, document_id, vector_field
 from dreamstore.core.errors import Unavailable
 from dreamstore.ports.models import EmbeddingSpace
-from dreamstore.ports.search_index import Matches, Query, Selection, TermStatistics
+from dreamstore.ports.search_index import Among, Holding, Matches, Query, ScopeCondition, Selection, TermStatistics
 
 _MIN_NEIGHBOURS = 100
 """`k` is also how wide the graph is searched, and a narrow search misses near vectors."""
@@ -26,7 +26,13 @@ def for_query(query: Query, space: EmbeddingSpace) -> Iterator[Json]:
     if not query.terms:
         return
     holds = [{"term": {corpus.terms_field: corpus.term(term)}} for term in query.terms]
-    yield _fetch({"bool": {"filter": filters, "should": holds, "minimum_should_match": 1}}, query.limit, "ref")
+    # A hit lists the names of the clauses that it matches. Each is named by its term's position, not by its text.
+    named = [
+        {"term": {corpus.terms_field: {"value": corpus.term(term), "_name": str(position)}}}
+        for position, term in enumerate(query.terms)
+    ]
+    holding = {"bool": {"filter": filters, "should": named, "minimum_should_match": 1}}
+    yield _fetch(holding, query.limit, "ref", "length")
     # Lucene's own statistics count deleted documents and other tenants, and cover one shard.
     yield {
         "query": {"term": {"corpus": corpus.key}},
@@ -38,10 +44,15 @@ def for_query(query: Query, space: EmbeddingSpace) -> Iterator[Json]:
 
 def read_matches(query: Query, replies: Iterator[Json]) -> Matches:
     """Takes as many replies as `for_query` made searches."""
-    by_vector = _column(next(replies), "ref")
+    by_vector = {hit["fields"]["ref"][0]: _cosine(hit["_score"]) for hit in next(replies)["hits"]["hits"]}
     if not query.terms:
-        return Matches(by_vector, [], TermStatistics())
-    by_terms = _column(next(replies), "ref")
+        return Matches(by_vector, {}, TermStatistics())
+    by_terms = {
+        hit["fields"]["ref"][0]: Holding(
+            frozenset(query.terms[int(name)] for name in hit["matched_queries"]), hit["fields"]["length"][0]
+        )
+        for hit in next(replies)["hits"]["hits"]
+    }
     counted = next(replies)
     counts = [bucket["doc_count"] for bucket in counted["aggregations"]["documents_with"]["buckets"]]
     statistics = TermStatistics(
@@ -77,7 +88,22 @@ def _filters(corpus: Corpus, selection: Selection) -> list[Json]:
         {"term": {"corpus": corpus.key}},
         *({"term": {"labels": label}} for label in labels),
         *({"range": {"at_ms": {name: bound}}} for name, bound in bounds.items() if bound is not None),
+        *([_clause(corpus, selection.scopes)] if selection.scopes else []),
     ]
+
+
+def _clause(corpus: Corpus, condition: ScopeCondition) -> Json:
+    if isinstance(condition, Among):
+        return {"terms": {"labels": [corpus.scope_label(condition.field, value) for value in condition.values]}}
+    parts = [_clause(corpus, part) for part in condition.parts]
+    if not parts:
+        return {"match_none" if condition.of == "any" else "match_all": {}}
+    return {"bool": {{"all": "filter", "any": "should", "none": "must_not"}[condition.of]: parts}}
+
+
+def _cosine(score: float) -> float:
+    """The score is 1 / (1 + d), where d is the squared distance: between unit vectors, 2 - 2 * cosine."""
+    return 1.5 - 0.5 / score
 
 
 def _fetch(query: Json, size: int, *fields: str) -> Json:

@@ -77,4 +77,5 @@ def selects(selection: Selection, record: IndexedRecord) -> bool:
         and selection.run in (None, record.scope.run)
         and selection.metadata.items() <= record.labels.items()
         and within(record.at_ms, selection.min_at_ms, selection.max_at_ms)
+        and (selection.scopes is None or selection.scopes.holds(record.scope.agent, record.scope.run))
     )

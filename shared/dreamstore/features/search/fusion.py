@@ -1,36 +1,76 @@
-"""One order from two kinds of match, and from what was said just before and after."""
+"""One order from keywords, meaning, context and cues.
 
-from collections.abc import Sequence
-from dataclasses import replace
+It is worked out twice: roughly, from what the index tells, to choose the rows worth reading; then from those rows.
+"""
 
-from dreamstore.features.search.pool import DISTANCES, Candidate, R, neighbour
+from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
 
-_KEYWORD_WEIGHT = 0.5
-_NEIGHBOUR_SHARES = {1: 0.3, 2: 0.15}
+import numpy as np
 
+from dreamstore.features.memories.rows import Memory
+from dreamstore.features.search.context import in_context
+from dreamstore.features.search.cues import Cues, asks, stated_share
+from dreamstore.features.search.matching import NO_TERMS, Clue, Scores, clues_of, credits_of
+from dreamstore.features.search.places import DISTANCES, neighbour, place_of
+from dreamstore.features.search.pool import Candidate, Pool
+from dreamstore.features.search.weights import Weights
 
-def fuse(pool: Sequence[Candidate[R]]) -> list[Candidate[R]]:
-    """Best first. `fused` is scaled to the pool's best similarity, so that it is low when nothing is related."""
-    best_similarity = max((candidate.similarity for candidate in pool), default=0)
-    best_keywords = max((candidate.keyword_score for candidate in pool), default=0)
-    own = {
-        candidate.ref: (1 - _KEYWORD_WEIGHT) * _share(candidate.similarity, best_similarity)
-        + _KEYWORD_WEIGHT * _share(candidate.keyword_score, best_keywords)
-        for candidate in pool
-    }
-    total = {ref: score + _from_neighbours(ref, own) for ref, score in own.items()}
-    best = max(total.values(), default=0)
-    fused = [replace(c, fused=_share(total[c.ref], best) * best_similarity) for c in pool]
-    return sorted(fused, key=lambda candidate: (-total[candidate.ref], candidate.ref))
-
-
-def _from_neighbours(ref: str, own: dict[str, float]) -> float:
-    """A share of the best neighbour's lead, so that no neighbour can lift a candidate past itself."""
-    return max(
-        _NEIGHBOUR_SHARES[abs(distance)] * 2 * max(own.get(neighbour(ref, distance), 0) - own[ref], 0)
-        for distance in DISTANCES
-    )
+PER_ARM = 150
+_SHORTLIST = 40
+_SPARE = 20
+"""Rows read beyond those asked for, since some may be duplicates, or be gone."""
+_WITH_NEIGHBOURS = 10
+_ALWAYS_NEAREST = 5
 
 
-def _share(value: float, best: float) -> float:
-    return value / best if best else 0
+def shortlist(pool: Pool, top_k: int, weights: Weights, *, by_similarity: bool) -> list[str]:
+    """The refs to read. `by_similarity` says that only close ones will be shown, so the closest must be among them."""
+    matches = pool.proposal.matches
+    clues = clues_of(matches)
+    if not clues:
+        return list(pool.proposal.pending)
+    unseen = Clue(min(matches.by_vector.values(), default=0), NO_TERMS)
+    leaders = [*islice(matches.by_vector, _WITH_NEIGHBOURS), *islice(matches.by_terms, _WITH_NEIGHBOURS)]
+    # An arm that is not full has listed every memory that there is.
+    if len(matches.by_vector) >= pool.query.limit:
+        for ref in leaders:
+            for distance in DISTANCES:
+                clues.setdefault(neighbour(ref, distance), unseen)
+    refs = list(clues)
+    scores = in_context(list(map(place_of, refs)), own_credits(pool, clues, weights), [True] * len(refs), weights)
+    best = [refs[row] for row in np.argsort(-scores, kind="stable")[: max(_SHORTLIST, top_k + _SPARE)]]
+    nearest = islice(matches.by_vector, top_k + _SPARE if by_similarity else _ALWAYS_NEAREST)
+    return [*best, *nearest, *pool.proposal.pending]
+
+
+def fuse(
+    pool: Pool, read: Collection[str], found: Sequence[Candidate[Memory]], cues: Cues, weights: Weights
+) -> list[Candidate[Memory]]:
+    """Best first. A ref that was read and not found lends nothing, whatever the index says of it."""
+    if not found:
+        return []
+    unread = clues_of(pool.proposal.matches)
+    for ref in read:
+        unread.pop(ref, None)
+    clues = {candidate.ref: candidate.clue for candidate in found} | unread
+    facts = [candidate.record.fact for candidate in found]
+    own = own_credits(pool, clues, weights)
+    asking = [asks(fact.text) for fact in facts] + [False] * len(unread)
+    factors = np.array([cues.factor(fact, weights) for fact in facts])
+    scores = in_context(list(map(place_of, clues)), own, asking, weights)[: len(found)] * factors
+    _keep_ahead_of_neighbours(found, int(np.argmax(own[: len(found)].sum(axis=1))), scores)
+    fused = [c._replace(fused=score) for c, score in zip(found, (scores / (scores.max() or 1)).tolist(), strict=True)]
+    return sorted(fused, key=lambda c: (-c.fused, -c.record.at_ms, c.ref))
+
+
+def own_credits(pool: Pool, clues: Mapping[str, Clue], weights: Weights) -> Scores:
+    return credits_of(clues, pool.query.terms, pool.proposal.matches.statistics, weights.meaning)
+
+
+def _keep_ahead_of_neighbours(found: Sequence[Candidate[Memory]], leader: int, scores: Scores) -> None:
+    """The best match is not passed by those that borrow from it, unless it only asks what they answer."""
+    if stated_share(found[leader].record.fact.text):
+        borrowers = {neighbour(found[leader].ref, distance) for distance in DISTANCES}
+        rivals = [scores[row] for row, candidate in enumerate(found) if candidate.ref in borrowers]
+        scores[leader] = max(scores[leader], 1.01 * max(rivals, default=0))

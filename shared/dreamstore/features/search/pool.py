@@ -1,66 +1,59 @@
 """The candidates of a search, each read from the table and measured against the query."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
-from dreamstore.core import bm25
 from dreamstore.core.words import terms
 from dreamstore.features.indexing.finder import Proposal, selected
+from dreamstore.features.search.matching import NO_TERMS, Clue
 from dreamstore.features.search.wire import MatchSource
 from dreamstore.ports.models import EmbeddingSpace
-from dreamstore.ports.search_index import Query
+from dreamstore.ports.search_index import Holding, Query
 from dreamstore.storage.indexed import IndexedRecord
-from dreamstore.storage.keys import join, split
 from dreamstore.storage.tenants import TenantTransaction
 
 R = TypeVar("R", bound=IndexedRecord)
 
-PER_ARM = 50
-DISTANCES = (-2, -1, 1, 2)
-_WITH_NEIGHBOURS = 10
 
-
-@dataclass(frozen=True, slots=True)
-class Candidate(Generic[R]):
+class Candidate(NamedTuple, Generic[R]):
     record: R
     ref: str
+    clue: Clue
     similarity: float
     """The cosine, from 0 to 1."""
-    keyword_score: float
     source: MatchSource
     score: float
     """What the caller sees: the similarity, until reranking replaces it."""
     fused: float = 0
+    """Its standing before reranking, where the best has 1."""
 
 
-def neighbour(ref: str, distance: int) -> str:
-    """The ref of whatever came `distance` places later in the same conversation, or of its first passage."""
-    kind, agent, run, number, *part = split(ref)
-    return join(kind, agent, run, max(int(number, 16) + distance, 0), *(0 for _ in part))
+@dataclass(frozen=True, slots=True)
+class Pool:
+    """One query, and what the index made of it."""
 
+    query: Query
+    proposal: Proposal
+    space: EmbeddingSpace
 
-def refs_of(proposal: Proposal) -> list[str]:
-    """An answer often shares no word with its question, so the best matches bring their neighbours."""
-    matches = proposal.matches
-    best = [*matches.by_vector[:_WITH_NEIGHBOURS], *matches.by_terms[:_WITH_NEIGHBOURS]]
-    nearby = [neighbour(ref, distance) for ref in best for distance in DISTANCES]
-    return [*matches.by_vector, *matches.by_terms, *proposal.pending, *nearby]
+    def gather(self, view: TenantTransaction, kind: type[R], refs: Iterable[str]) -> list[Candidate[R]]:
+        return [self.measure(record) for record in selected(view, kind, self.query.selection, refs)]
 
+    def measure(self, record: R) -> Candidate[R]:
+        ref, matches = record.key.sort, self.proposal.matches
+        similarity = min(max(float(record.vector.values(self.space) @ self.query.vector), 0.0), 1.0)
+        holding = self._holding(record, ref)
+        source: MatchSource = "vector"
+        if holding.terms:
+            source = "text" if ref in matches.by_terms and ref not in matches.by_vector else "vector+text"
+        return Candidate(record, ref, Clue(similarity, holding), similarity, source, score=similarity)
 
-def gather(
-    view: TenantTransaction, kind: type[R], query: Query, proposal: Proposal, space: EmbeddingSpace
-) -> list[Candidate[R]]:
-    return [measure(r, query, proposal, space) for r in selected(view, kind, query.selection, refs_of(proposal))]
-
-
-def measure(record: R, query: Query, proposal: Proposal, space: EmbeddingSpace) -> Candidate[R]:
-    ref, matches = record.key.sort, proposal.matches
-    counts = matches.statistics
-    similarity = min(max(float(record.vector.values(space) @ query.vector), 0.0), 1.0)
-    keyword_score = bm25.score(
-        query.terms, terms(record.search_text), counts.documents, counts.total_terms, counts.documents_with
-    )
-    source: MatchSource = "vector"
-    if keyword_score:
-        source = "text" if ref in matches.by_terms and ref not in matches.by_vector else "vector+text"
-    return Candidate(record, ref, similarity, keyword_score, source, score=similarity)
+    def _holding(self, record: IndexedRecord, ref: str) -> Holding:
+        """Splitting a text into terms is slow, so the index's word is taken where it is both known and current."""
+        by_terms = self.proposal.matches.by_terms
+        known = ref in by_terms or len(by_terms) < self.query.limit
+        if known and not self.proposal.behind and ref not in self.proposal.pending:
+            return by_terms.get(ref, NO_TERMS)
+        own = terms(record.search_text)
+        return Holding(frozenset(self.query.terms).intersection(own), len(own))

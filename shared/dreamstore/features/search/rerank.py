@@ -1,7 +1,6 @@
 """The reranking step, whose score replaces the similarity."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from dreamstore.core.deadline import Deadline
 from dreamstore.features.memories.rows import Memory
@@ -22,7 +21,7 @@ def rerank(
     verdicts = reranker.relevance(query, texts, deadline.at_most(_SECONDS)) if texts else []
     # A cross-encoder's probabilities crowd near zero, and the root spreads them out.
     scored = [
-        replace(candidate, score=_MODEL_WEIGHT * verdict**0.25 + (1 - _MODEL_WEIGHT) * candidate.fused)
+        candidate._replace(score=_MODEL_WEIGHT * verdict**0.25 + (1 - _MODEL_WEIGHT) * candidate.fused)
         for candidate, verdict in zip(best, verdicts, strict=True)
     ]
     return sorted(scored, key=lambda candidate: -candidate.score)

@@ -1,0 +1,19 @@
+"""Where a memory stands in its conversation, which its ref tells without a read."""
+
+from dreamstore.storage.keys import END, join
+
+Place = tuple[str, int]
+"""What all the refs of one scope start with, and the memory's number."""
+
+DISTANCES = (-2, -1, 1, 2)
+
+
+def place_of(ref: str) -> Place:
+    scope, _, number = ref[:-1].rpartition(END)
+    return scope, int(number, 16)
+
+
+def neighbour(ref: str, distance: int) -> str:
+    """There may be no such memory."""
+    scope, number = place_of(ref)
+    return scope + END + join(max(number + distance, 0))
