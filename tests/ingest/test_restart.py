@@ -11,6 +11,7 @@ import httpx
 import pytest
 
 from dreamstore.core.deadline import Deadline
+from dreamstore.core.time import format_ms
 from dreamstore.ports.table import WriteConflict
 from tests.support.api import everywhere, scope
 from tests.support.faults import Crash, Ledger, around, down, sqlite_only
@@ -114,6 +115,7 @@ def test_a_server_killed_amid_writes_completes_every_acknowledged_task_once(star
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(write, range(60)))
     server.process.wait()
+    died_at = format_ms(round(time.time() * 1000))
     restarted = start_server(**unreconciled)
     patience = Deadline.after(50)  # Less than a task takes to fall overdue: the start itself must resume them.
     while True:
@@ -125,6 +127,7 @@ def test_a_server_killed_amid_writes_completes_every_acknowledged_task_once(star
 
     texts = {memory["id"]: memory["text"] for memory in restarted.memories()}
     assert len(acknowledged) >= 40
+    assert any(tasks[name]["finishedAt"] > died_at for name in acknowledged)
     assert {task["status"] for task in tasks.values()} == {"completed"}
     assert {name: [texts[each] for each in tasks[name]["derivedUnitIds"]] for name in acknowledged} == acknowledged
     assert len(set(texts.values())) == len(texts) == 4 * len(tasks)
