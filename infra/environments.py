@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError, model_validator
 
+from dreamstore.adapters.bedrock.embedder import DIMENSIONS
 from dreamstore.core.errors import Misconfigured
 from dreamstore.core.settings import Settings
 from dreamstore.runtime.deployments import ENVIRONMENT_NAME, exact_settings
@@ -109,9 +110,11 @@ class Environment(_Table):
             if name.endswith("_provider") and value == "onnx":
                 raise ValueError(f"settings.{name} cannot be onnx: the functions hold no local models")
         try:
-            exact_settings(self.chosen_settings)
+            settings = self.service
         except Misconfigured as error:
             raise ValueError(f"settings: {error}") from error
+        if settings.embedding_provider == "bedrock" and settings.embedding_dimension not in DIMENSIONS:
+            raise ValueError(f"settings.embedding_dimension must be one of {DIMENSIONS}")
         return self
 
 

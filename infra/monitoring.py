@@ -26,26 +26,23 @@ class Monitoring(Construct):
         self._prefix = environment.prefix
         self.topic = self._topic(environment.alarm_email)
         server_errors = api.metric_server_error(period=_PERIOD, statistic="Sum")
-        failures = {name: machine.metric_failed(label=name) for name, machine in background.machines.items()}
-        failed_workflows = cloudwatch.MathExpression(
-            expression=f"SUM([{', '.join(failures)}])", using_metrics=failures, period=_PERIOD, label="Failed workflows"
-        )
         backlog = self._own(Metric.INDEX_BACKLOG_SECONDS)
         alarms = [
             self._alarm("ServerErrors", "The API is answering with 5xx.", server_errors, 5),
             self._alarm("FailedTasks", "Extraction gave up on a task.", self._own(Metric.FAILED_TASKS), 1),
-            self._alarm("FailedWorkflows", "A stage used up its retries.", failed_workflows, 1),
+            *(
+                self._alarm(f"Failed-{name}", "A stage used up its retries.", machine.metric_failed(), 1)
+                for name, machine in background.machines.items()
+            ),
             self._alarm("AuditFailures", "A request was not audited.", self._own(Metric.AUDIT_FAILURES), 1),
             # Every sweep reports the backlog, so silence means that sweeps have stopped.
-            self._alarm(
-                "IndexBacklog", "The index is behind, or sweeps have stopped.", backlog, _BACKLOG_SECONDS, True
-            ),
+            self._alarm("IndexBacklog", "The index is behind, or no sweep runs.", backlog, _BACKLOG_SECONDS, True),
         ]
         graphs: dict[str, list[cloudwatch.IMetric]] = {
             "Requests": [api.metric_count(statistic="Sum"), api.metric_client_error(statistic="Sum"), server_errors],
             "Latency": [api.metric_latency(statistic=statistic, label=statistic) for statistic in ("p50", "p99")],
             "Workflows started": [machine.metric_started(label=name) for name, machine in background.machines.items()],
-            "Workflows failed": list(failures.values()),
+            "Workflows failed": [machine.metric_failed(label=name) for name, machine in background.machines.items()],
             "Index backlog": [backlog],
             "Faults": [self._own(metric) for metric in Metric if metric is not Metric.INDEX_BACKLOG_SECONDS],
         }

@@ -1,7 +1,7 @@
 """A role for each kind of access, with the IAM statements that give it and no more."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from aws_cdk import Aws
@@ -20,15 +20,15 @@ from infra.findings import accept_wildcard
 from infra.search import Search
 
 _INFERENCE_PROFILE = re.compile(r"(?:us|us-gov|eu|apac|au|ca|jp|global)\.(?P<model>.+)")
-_READS = ("dynamodb:BatchGetItem", "dynamodb:Query")
-_WRITES = ("dynamodb:PutItem", "dynamodb:DeleteItem", "dynamodb:ConditionCheckItem")
+_READS = ["dynamodb:BatchGetItem", "dynamodb:Query"]
+_WRITES = ["dynamodb:PutItem", "dynamodb:DeleteItem", "dynamodb:ConditionCheckItem"]
 
 
 @dataclass(frozen=True)
 class Grant:
     access: Access
-    actions: Sequence[str]
-    resources: Sequence[str]
+    actions: list[str]
+    resources: list[str]
     why_wildcard: str | None = None
 
 

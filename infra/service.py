@@ -1,11 +1,10 @@
 """The stack that holds no data: the API, the functions, the workflows and their monitoring."""
 
-from aws_cdk import CfnOutput, CustomResource, Duration, RemovalPolicy, Stack
+from aws_cdk import Acknowledgment, CfnOutput, CustomResource, Duration, RemovalPolicy, Stack, Validations
 from aws_cdk import aws_logs as logs
 from aws_cdk import aws_ssm as ssm
 
-from dreamstore.core.settings import ENV_PREFIX
-from dreamstore.runtime.deployments import settings_parameter
+from dreamstore.runtime.deployments import as_variables, settings_parameter
 from infra.access import Access
 from infra.compute import Functions
 from infra.data import Data
@@ -23,8 +22,7 @@ def build_service(stack: Stack, environment: Environment, data: Data, search: Se
     settings = _settings(environment, data, search)
     log = _log(stack, "Log", environment)
     roles = Roles(stack, environment, data, search, log)
-    variables = {ENV_PREFIX + name.upper(): value for name, value in settings.items()}
-    functions = Functions(stack, environment, roles, log, variables)
+    functions = Functions(stack, environment, roles, log, as_variables(settings))
 
     api = http_api(stack, environment, functions, _log(stack, "AccessLog", environment))
     monitoring = Monitoring(stack, environment, api, Background(stack, environment, functions))
@@ -37,6 +35,9 @@ def build_service(stack: Stack, environment: Environment, data: Data, search: Se
         service_token=ensure.function_arn,
         service_timeout=Duration.seconds(2 * FUNCTION_SECONDS),
         properties={name: value for name, value in settings.items() if name.startswith(_SHAPES_THE_INDEX)},
+    )
+    Validations.of(index).acknowledge(
+        Acknowledgment(id="CloudFormation-Validate::W9003", reason="CDK itself writes the timeout as a string.")
     )
     if isinstance(environment.search, NewCollection):
         index.node.add_dependency(data_policy(stack, environment, environment.search, roles.made))

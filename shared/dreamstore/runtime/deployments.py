@@ -9,7 +9,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
 from dreamstore.adapters.aws_clients import aws_client, aws_errors
 from dreamstore.adapters.metrics import NoMetrics
 from dreamstore.core.errors import InvalidRequest, NotFound
-from dreamstore.core.settings import Settings
+from dreamstore.core.settings import ENV_PREFIX, Settings
 from dreamstore.runtime.aws_wiring import AwsWiring
 
 ENVIRONMENT_NAME = re.compile(r"[a-z][a-z0-9]{0,11}")
@@ -30,9 +30,7 @@ def deployed_wiring(environment: str) -> AwsWiring:
 def published_settings(environment: str) -> dict[str, str]:
     """What the environment's functions are given, as its stack has left it in Parameter Store."""
     if not ENVIRONMENT_NAME.fullmatch(environment):
-        raise InvalidRequest(
-            "an environment's name is up to 12 lower-case letters and digits, and starts with a letter"
-        )
+        raise InvalidRequest("an environment's name is up to 12 lower-case letters and digits, a letter first")
     client = aws_client("ssm")
     with aws_errors("Parameter Store"):
         try:
@@ -43,6 +41,10 @@ def published_settings(environment: str) -> dict[str, str]:
                 " check AWS_PROFILE and AWS_DEFAULT_REGION"
             ) from None
     return dict(json.loads(value))
+
+
+def as_variables(settings: Mapping[str, str]) -> dict[str, str]:
+    return {ENV_PREFIX + name.upper(): value for name, value in settings.items()}
 
 
 def exact_settings(values: Mapping[str, object]) -> Settings:
