@@ -9,6 +9,8 @@ pytest_plugins = [
     "tests.support.opensearch",
     "tests.support.server",
     "tests.support.service",
+    "tests.support.deployed_templates",
+    "tests.support.deployed",
 ]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
