@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, Protocol
 
 from dreamstore.core.deadline import Deadline
 from dreamstore.ports.models import Vector
@@ -82,19 +82,12 @@ class TermStatistics:
     """For each term of the query that some document holds, how many do."""
 
 
-class Holding(NamedTuple):
-    """The terms of a query that a document holds, and how many terms it has in all."""
-
-    terms: frozenset[str]
-    length: int
-
-
 @dataclass(frozen=True, slots=True)
 class Matches:
     by_vector: Mapping[str, float]
     """Up to `limit` refs with their cosines, highest first."""
-    by_terms: Mapping[str, Holding]
-    """Up to `limit` refs that hold a term of the query, by falling BM25."""
+    by_terms: Mapping[str, frozenset[str]]
+    """Up to `limit` refs with the terms of the query that they hold, which are at least one, by falling BM25."""
     statistics: TermStatistics
 
 

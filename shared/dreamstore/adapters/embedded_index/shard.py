@@ -11,7 +11,7 @@ from dreamstore.adapters.embedded_index.entries import Entry, hashes
 from dreamstore.adapters.embedded_index.segment import MAX_ROWS, Segment
 from dreamstore.adapters.embedded_index.wanted import Wanted
 from dreamstore.core import bm25
-from dreamstore.ports.search_index import Holding, Matches, Query, TermStatistics
+from dreamstore.ports.search_index import Matches, Query, TermStatistics
 
 _Rows = NDArray[np.intp]
 
@@ -42,7 +42,7 @@ class Shard:
             return Matches(by_vector, {}, TermStatistics())
         return Matches(by_vector, *self._by_terms(query, selected))
 
-    def _by_terms(self, query: Query, selected: Sequence[_Rows]) -> tuple[dict[str, Holding], TermStatistics]:
+    def _by_terms(self, query: Query, selected: Sequence[_Rows]) -> tuple[dict[str, frozenset[str]], TermStatistics]:
         packed = hashes(query.terms)
         found = [part.find(packed) for part in self._segments]
         counts = np.bincount(np.concatenate([which for which, _, _ in found]), minlength=len(query.terms)).tolist()
@@ -60,7 +60,7 @@ class Shard:
 
         named = cache(lambda bits: frozenset(term for at, term in enumerate(query.terms) if bits >> at & 1))
         by_terms = {
-            part.refs[row]: Holding(named(term_bits[id(part)].item(row)), int(part.lengths.item(row)))
+            part.refs[row]: named(term_bits[id(part)].item(row))
             for part, row, _ in self._best(holders, scores, query.limit)
         }
         documents_with = {term: count for term, count in zip(query.terms, counts, strict=True) if count}

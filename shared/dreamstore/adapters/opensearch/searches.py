@@ -6,7 +6,7 @@ from dreamstore.adapters.opensearch.connection import Json, failure
 from dreamstore.adapters.opensearch.layout import Corpus, components, document_id, vector_field
 from dreamstore.core.errors import Unavailable
 from dreamstore.ports.models import EmbeddingSpace
-from dreamstore.ports.search_index import Among, Holding, Matches, Query, ScopeCondition, Selection, TermStatistics
+from dreamstore.ports.search_index import Among, Matches, Query, ScopeCondition, Selection, TermStatistics
 
 _MIN_NEIGHBOURS = 100
 """`k` is also how wide the graph is searched, and a narrow search misses near vectors."""
@@ -32,7 +32,7 @@ def for_query(query: Query, space: EmbeddingSpace) -> Iterator[Json]:
         for position, term in enumerate(query.terms)
     ]
     holding = {"bool": {"filter": filters, "should": named, "minimum_should_match": 1}}
-    yield _fetch(holding, query.limit, "ref", "length")
+    yield _fetch(holding, query.limit, "ref")
     # Lucene's own statistics count deleted documents and other tenants, and cover one shard.
     yield {
         "query": {"term": {"corpus": corpus.key}},
@@ -48,9 +48,7 @@ def read_matches(query: Query, replies: Iterator[Json]) -> Matches:
     if not query.terms:
         return Matches(by_vector, {}, TermStatistics())
     by_terms = {
-        hit["fields"]["ref"][0]: Holding(
-            frozenset(query.terms[int(name)] for name in hit["matched_queries"]), hit["fields"]["length"][0]
-        )
+        hit["fields"]["ref"][0]: frozenset(query.terms[int(name)] for name in hit["matched_queries"])
         for hit in next(replies)["hits"]["hits"]
     }
     counted = next(replies)

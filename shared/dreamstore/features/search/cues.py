@@ -17,7 +17,6 @@ _TELLS_WHEN = re.compile(
     r"\b(?:yesterday|today|tonight|tomorrow|ago|last|next|recently|(?:week|weekend|month|year)s?"
     rf"|(?:mon|tues|wednes|thurs|fri|satur|sun)days?|{_MONTHS}|(?:19|20)\d\d)\b"
 )
-_FIRST_PERSON = re.compile(r"\b(?:i|me|my|we|our)\b")
 _SIGNATURE = re.compile(r"([^\W\d][\w.'-]*(?: [\w.'-]+){0,2}): ")
 """How transcripts name a speaker."""
 
@@ -36,15 +35,13 @@ class Cues:
         return cls(frozenset(terms(query)), frozenset(_DATE_WORD.findall(folded)), bool(_ASKS_WHEN.search(folded)))
 
     def factor(self, fact: Fact, weights: Weights) -> float:
-        text = fact.text.casefold()
         dated = bool(self.date) and self.date.issubset(fact.effective.in_words.casefold().split())
-        timed = self.when and (fact.effective.source != "source_message" or bool(_TELLS_WHEN.search(text)))
+        timed = self.when and (fact.effective.source != "source_message" or bool(_TELLS_WHEN.search(fact.text.lower())))
         return (
             (1 + weights.speaker * self._names_speaker_of(fact))
             * (1 + weights.date * dated)
             * (1 + weights.when * timed)
             * (1 + weights.statement * stated_share(fact.text))
-            * (1 + weights.personal * bool(_FIRST_PERSON.search(text)))
         )
 
     def _names_speaker_of(self, fact: Fact) -> bool:

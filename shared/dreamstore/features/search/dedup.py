@@ -9,7 +9,6 @@ from dreamstore.core.scope import Scope
 from dreamstore.features.memories.rows import Memory
 from dreamstore.features.memories.sameness import conflicting, wording
 from dreamstore.features.search.pool import Candidate
-from dreamstore.ports.models import EmbeddingSpace
 
 Cluster = list[Candidate[Memory]]
 
@@ -17,13 +16,11 @@ _CLOSE = 0.75
 """Comparing words is slow, so it is spared for a memory whose vector is this close to no other."""
 
 
-def deduplicate(
-    ranked: Sequence[Candidate[Memory]], session: Scope | None, space: EmbeddingSpace
-) -> list[Candidate[Memory]]:
+def deduplicate(ranked: Sequence[Candidate[Memory]], session: Scope | None) -> list[Candidate[Memory]]:
     """Complete-link: a memory joins a cluster only if it agrees with every member. The session's own copy stays."""
     if not ranked:
         return []
-    vectors = np.array([candidate.record.vector.values(space) for candidate in ranked])
+    vectors = np.array([candidate.vector for candidate in ranked])
     has_lookalike = (vectors @ vectors.T >= _CLOSE).sum(axis=1) > 1
     clusters: list[Cluster] = []
     by_wording: defaultdict[tuple[str, ...], list[Cluster]] = defaultdict(list)

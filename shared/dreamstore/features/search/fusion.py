@@ -10,14 +10,14 @@ import numpy as np
 
 from dreamstore.features.memories.rows import Memory
 from dreamstore.features.search.context import in_context
-from dreamstore.features.search.cues import Cues, asks, stated_share
-from dreamstore.features.search.matching import NO_TERMS, Clue, Scores, clues_of, credits_of
+from dreamstore.features.search.cues import Cues, stated_share
+from dreamstore.features.search.matching import Clue, Scores, clues_of, credits_of
 from dreamstore.features.search.places import DISTANCES, neighbour, place_of
 from dreamstore.features.search.pool import Candidate, Pool
 from dreamstore.features.search.weights import Weights
 
 PER_ARM = 150
-_SHORTLIST = 40
+_SHORTLIST = 50
 _SPARE = 20
 """Rows read beyond those asked for, since some may be duplicates, or be gone."""
 _WITH_NEIGHBOURS = 10
@@ -30,7 +30,7 @@ def shortlist(pool: Pool, top_k: int, weights: Weights, *, by_similarity: bool) 
     clues = clues_of(matches)
     if not clues:
         return list(pool.proposal.pending)
-    unseen = Clue(min(matches.by_vector.values(), default=0), NO_TERMS)
+    unseen = Clue(min(matches.by_vector.values(), default=0))
     leaders = [*islice(matches.by_vector, _WITH_NEIGHBOURS), *islice(matches.by_terms, _WITH_NEIGHBOURS)]
     # An arm that is not full has listed every memory that there is.
     if len(matches.by_vector) >= pool.query.limit:
@@ -38,7 +38,7 @@ def shortlist(pool: Pool, top_k: int, weights: Weights, *, by_similarity: bool) 
             for distance in DISTANCES:
                 clues.setdefault(neighbour(ref, distance), unseen)
     refs = list(clues)
-    scores = in_context(list(map(place_of, refs)), own_credits(pool, clues, weights), [True] * len(refs), weights)
+    scores = in_context(list(map(place_of, refs)), own_credits(pool, clues, weights), [], weights)
     best = [refs[row] for row in np.argsort(-scores, kind="stable")[: max(_SHORTLIST, top_k + _SPARE)]]
     nearest = islice(matches.by_vector, top_k + _SPARE if by_similarity else _ALWAYS_NEAREST)
     return [*best, *nearest, *pool.proposal.pending]
@@ -54,11 +54,9 @@ def fuse(
     for ref in read:
         unread.pop(ref, None)
     clues = {candidate.ref: candidate.clue for candidate in found} | unread
-    facts = [candidate.record.fact for candidate in found]
     own = own_credits(pool, clues, weights)
-    asking = [asks(fact.text) for fact in facts] + [False] * len(unread)
-    factors = np.array([cues.factor(fact, weights) for fact in facts])
-    scores = in_context(list(map(place_of, clues)), own, asking, weights)[: len(found)] * factors
+    factors = np.array([cues.factor(candidate.record.fact, weights) for candidate in found])
+    scores = in_context(list(map(place_of, clues)), own, found, weights)[: len(found)] * factors
     _keep_ahead_of_neighbours(found, int(np.argmax(own[: len(found)].sum(axis=1))), scores)
     fused = [c._replace(fused=score) for c, score in zip(found, (scores / (scores.max() or 1)).tolist(), strict=True)]
     return sorted(fused, key=lambda c: (-c.fused, -c.record.at_ms, c.ref))

@@ -71,7 +71,7 @@ def search_memories(
         warnings += wildcard_hint(view, request.scope, pattern)
     ranked = [candidate for candidate in ranked if candidate.similarity >= least.min_similarity]
     if settings.search_semantic_dedup_enabled:
-        ranked = deduplicate(ranked, session, embedder.space)
+        ranked = deduplicate(ranked, session)
     if reranker and ranked:
         try:
             ranked = rerank(request.query, ranked, request.top_k, reranker, deadline)

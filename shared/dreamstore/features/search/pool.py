@@ -6,10 +6,10 @@ from typing import Generic, NamedTuple, TypeVar
 
 from dreamstore.core.words import terms
 from dreamstore.features.indexing.finder import Proposal, selected
-from dreamstore.features.search.matching import NO_TERMS, Clue
+from dreamstore.features.search.matching import Clue
 from dreamstore.features.search.wire import MatchSource
-from dreamstore.ports.models import EmbeddingSpace
-from dreamstore.ports.search_index import Holding, Query
+from dreamstore.ports.models import EmbeddingSpace, Vector
+from dreamstore.ports.search_index import Query
 from dreamstore.storage.indexed import IndexedRecord
 from dreamstore.storage.tenants import TenantTransaction
 
@@ -19,6 +19,7 @@ R = TypeVar("R", bound=IndexedRecord)
 class Candidate(NamedTuple, Generic[R]):
     record: R
     ref: str
+    vector: Vector
     clue: Clue
     similarity: float
     """The cosine, from 0 to 1."""
@@ -42,18 +43,18 @@ class Pool:
 
     def measure(self, record: R) -> Candidate[R]:
         ref, matches = record.key.sort, self.proposal.matches
-        similarity = min(max(float(record.vector.values(self.space) @ self.query.vector), 0.0), 1.0)
-        holding = self._holding(record, ref)
+        vector = record.vector.values(self.space)
+        similarity = min(max(float(vector @ self.query.vector), 0.0), 1.0)
+        held = self._terms_held(record, ref)
         source: MatchSource = "vector"
-        if holding.terms:
+        if held:
             source = "text" if ref in matches.by_terms and ref not in matches.by_vector else "vector+text"
-        return Candidate(record, ref, Clue(similarity, holding), similarity, source, score=similarity)
+        return Candidate(record, ref, vector, Clue(similarity, held), similarity, source, score=similarity)
 
-    def _holding(self, record: IndexedRecord, ref: str) -> Holding:
+    def _terms_held(self, record: IndexedRecord, ref: str) -> frozenset[str]:
         """Splitting a text into terms is slow, so the index's word is taken where it is both known and current."""
         by_terms = self.proposal.matches.by_terms
         known = ref in by_terms or len(by_terms) < self.query.limit
         if known and not self.proposal.behind and ref not in self.proposal.pending:
-            return by_terms.get(ref, NO_TERMS)
-        own = terms(record.search_text)
-        return Holding(frozenset(self.query.terms).intersection(own), len(own))
+            return by_terms.get(ref, frozenset())
+        return frozenset(self.query.terms).intersection(terms(record.search_text))

@@ -1,5 +1,6 @@
 """The reranking step, whose score replaces the similarity."""
 
+import math
 from collections.abc import Sequence
 
 from dreamstore.core.deadline import Deadline
@@ -9,19 +10,23 @@ from dreamstore.ports.models import Reranker
 
 DEPTH = 30
 _SECONDS = 10
-_MODEL_WEIGHT = 0.5
+_MODEL_WEIGHT = 0.4
 
 
 def rerank(
     query: str, ranked: Sequence[Candidate[Memory]], top_k: int, reranker: Reranker, deadline: Deadline
 ) -> list[Candidate[Memory]]:
-    """The model sees each memory alone, so its verdict is blended with the fused score, which knows the context."""
+    """The model sees each memory alone, so its verdict is blended with the fused score, which knows the context.
+
+    The fused score is relative to the best. So all are scaled by the strongest sign that anything at all is related.
+    """
     best = ranked[: max(DEPTH, top_k)]
     texts = [candidate.record.fact.embedded_text for candidate in best]
-    verdicts = reranker.relevance(query, texts, deadline.at_most(_SECONDS)) if texts else []
     # A cross-encoder's probabilities crowd near zero, and the root spreads them out.
+    verdicts = [math.sqrt(verdict) for verdict in reranker.relevance(query, texts, deadline.at_most(_SECONDS))]
+    related = max(*verdicts, *(candidate.similarity for candidate in best))
     scored = [
-        candidate._replace(score=_MODEL_WEIGHT * verdict**0.25 + (1 - _MODEL_WEIGHT) * candidate.fused)
+        candidate._replace(score=_MODEL_WEIGHT * verdict + (1 - _MODEL_WEIGHT) * related * candidate.fused)
         for candidate, verdict in zip(best, verdicts, strict=True)
     ]
     return sorted(scored, key=lambda candidate: -candidate.score)

@@ -11,15 +11,16 @@ class Weights:
     """How much of their matches the two memories before this one lend to it."""
     later: float = 0.4
     """The same, for the two after it."""
-    asked: float = 0.9
+    asked: float = 1
     """The same, for the one just before it if that asks a question."""
+    same_subject: float = 0.3
+    """The cosine between two neighbours below which they lend less, and at zero nothing."""
     session: float = 0.5
     """This and those that follow raise a score by that fraction, at most."""
     speaker: float = 0.4
     date: float = 0.4
     when: float = 0.3
     statement: float = 0.3
-    personal: float = 0.1
 
 
 WEIGHTS = Weights()
