@@ -52,6 +52,7 @@ class CreateMemoryDreamTaskReply(StoreReply):
     dream_id: str
     status: DreamStatus
     created_at: str
+    warnings: list[str] | None = None
 
 
 class DreamRequest(StoreRequest):
@@ -98,6 +99,7 @@ class DreamView(StoreReply):
     instructions: str | None = None
     actions: ActionCounts
     input: DreamInput
+    rejected: dict[str, int] | None = None
     usage: DreamUsage | None = None
     warnings: list[str] | None = None
     last_error: str
