@@ -29,6 +29,20 @@ class Seed:
         return self.written["memoryIds"][0]
 
     @cached_property
+    def dream_id(self):
+        """Still queued."""
+        return self.service.call("CreateMemoryDreamTask", scopes=[scope(run="*")])["dreamId"]
+
+    @cached_property
+    def dreamt(self):
+        """A finished Dream and its one action."""
+        self.service.add(PRIVATE_TEXT, scope=scope(run="r2"))
+        dream_id = self.dream_id
+        self.service.drain()
+        [action] = self.service.call("ListMemoryDreamActions", dreamId=dream_id)["actions"]
+        return {"dreamId": dream_id, "actionIds": [action["actionId"]]}
+
+    @cached_property
     def file(self):
         self.service.call("CreateMemoryStore", memoryStoreName="files", inputType="file", outputTypes=["file"])
         return self.service.call("AddItem", **_IN_FILES, path="/a.md", content=PRIVATE_TEXT)
@@ -66,6 +80,13 @@ EXAMPLES = {
     "UpdateMemory": Example("write", lambda seed: {"memoryId": seed.memory_id, "text": PRIVATE_TEXT}),
     "DeleteMemory": Example("write", lambda seed: {"memoryId": seed.memory_id}),
     "ListMemoryStoreMessages": _scoped("read"),
+    "CreateMemoryDreamTask": Example("write", lambda _: {"scopes": [scope()], "instructions": PRIVATE_TEXT}),
+    "GetMemoryDreamTask": Example("read", lambda seed: {"dreamId": seed.dream_id}),
+    "ListMemoryDreamTasks": _scoped("read"),
+    "CancelMemoryDreamTask": Example("write", lambda seed: {"dreamId": seed.dream_id}),
+    "ListMemoryDreamActions": Example("read", lambda seed: {"dreamId": seed.dreamt["dreamId"]}),
+    "ApplyMemoryDreamActions": Example("write", lambda seed: seed.dreamt),
+    "UndoMemoryDreamActions": Example("write", lambda seed: seed.dreamt),
     "AddItem": _on_file("write", lambda _: {"path": "/b.md", "content": PRIVATE_TEXT}),
     "ListItems": _on_file("read", lambda _: {"view": "full"}),
     "GetItem": _on_file("read", lambda file: {"itemId": file["itemId"], "view": "full"}),

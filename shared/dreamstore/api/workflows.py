@@ -13,6 +13,17 @@ WORKFLOWS = {
             (Stage("plan_memories", "ingest.stages", calls_models=True), Stage("store_memories", "ingest.stages")),
             give_up=Stage("fail_task", "ingest.stages"),
         ),
+        Workflow(
+            "dream",
+            (
+                Stage("expand_dream", "dreams.stages"),
+                Stage("plan_dream", "dreams.stages", calls_models=True),
+                Stage("apply_dream", "dreams.stages"),
+                Stage("finish_dream", "dreams.stages"),
+            ),
+            give_up=Stage("fail_dream", "dreams.stages"),
+        ),
+        Workflow("schedule", (Stage("start_scheduled_dreams", "dreams.schedule"),)),
         Workflow("unlink", (Stage("unlink_items", "files.ranged"),)),
         Workflow("purge", (Stage("purge_store", "erasure.store_purge"),)),
     )

@@ -7,6 +7,7 @@ from dreamstore.core.scope import ScopePattern
 from dreamstore.core.time import MINUTE_MS
 from dreamstore.features.audit.rows import SHARDS, audit_partition
 from dreamstore.features.audit.trail import Trail
+from dreamstore.features.dreams.purging import delete_some_dreams
 from dreamstore.features.indexing.indexer import Indexer
 from dreamstore.features.stores.rows import RECEIPT_SHARDS, StorePurge, receipt_partition
 from dreamstore.jobs.workflow import STAGE_SECONDS, Outcome
@@ -38,6 +39,8 @@ def purge_store(job: JobRef, *, deadline: Deadline, db: Database, indexer: Index
 
 def _batches(store: str, db: Database, indexer: Indexer, trail: Trail, deadline: Deadline) -> Iterator[None]:
     """Delete, and yield after each batch. What is deleted is the only cursor."""
+    while db.transact(lambda tx: delete_some_dreams(tx, store)):
+        yield
     for tenant in tenants_in(db, store, ScopePattern()):
         while indexer.commit(tenant, _delete_some_of_tenant, deadline):
             yield

@@ -56,6 +56,11 @@ class Unit(Reply):
     superseded_by: str | None = None
     supersedes_id: str | None = None
     merged_from_memory_ids: tuple[str, ...] | None = None
+    dream_id: str | None = None
+    dream_action_id: str | None = None
+    dream_reason: str | None = None
+    dream_source_message_ids: list[str] | None = None
+    dream_source_memory_ids: tuple[str, ...] | None = None
 
     @classmethod
     def of(cls, state: MemoryState) -> Self:
@@ -63,6 +68,7 @@ class Unit(Reply):
         past = state if isinstance(state, PastMemory) else None
         return cls(
             **_described(state.scope, fact.unit_type, fact.effective, fact.metadata, state.sources),
+            **_dreamt(state),
             id=state.id,
             memcell_id=state.memcell_id,
             title=fact.title,
@@ -93,6 +99,18 @@ class Unit(Reply):
             updated_at=format_ms(turn.at_ms),
             speaker=turn.speaker,
         )
+
+
+def _dreamt(state: MemoryState) -> dict[str, Any]:
+    if state.cause.by != "dream":
+        return {}
+    return {
+        "dream_id": state.cause.id,
+        "dream_action_id": state.cause.action_id,
+        "dream_reason": state.cause.reason or None,
+        "dream_source_message_ids": list(dict.fromkeys(source.message_id for source in state.sources)) or None,
+        "dream_source_memory_ids": state.supersedes or None,
+    }
 
 
 def _described(

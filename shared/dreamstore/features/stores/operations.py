@@ -8,7 +8,17 @@ from dreamstore.core.settings import Settings
 from dreamstore.core.time import format_ms
 from dreamstore.features.audit.trail import AuditNote
 from dreamstore.features.stores import wire
-from dreamstore.features.stores.rows import STORES, InputType, OutputType, StorageMode, Store, StorePurge, existing
+from dreamstore.features.stores.rows import (
+    STORES,
+    DreamSchedule,
+    DreamTimer,
+    InputType,
+    OutputType,
+    StorageMode,
+    Store,
+    StorePurge,
+    existing,
+)
 from dreamstore.jobs.claims import Claim
 from dreamstore.jobs.launcher import Launcher
 from dreamstore.ports.table import Range
@@ -17,7 +27,14 @@ from dreamstore.storage.keys import known_prefix
 from dreamstore.storage.listing import Section, read_page
 from dreamstore.storage.transaction import Transaction
 
-_NOT_OPTIONS = {"memory_store_name", "storage_mode", "input_type", "output_types", "wiki_reflection_enabled"}
+_NOT_OPTIONS = {
+    "dream_schedule",
+    "memory_store_name",
+    "storage_mode",
+    "input_type",
+    "output_types",
+    "wiki_reflection_enabled",
+}
 
 
 def create_memory_store(
@@ -32,6 +49,7 @@ def create_memory_store(
         if tx.get(Store, Store.key_for(request.memory_store_name)):
             raise Conflict("memory store already exists")
         store = Store(name=request.memory_store_name, id=new_id(), created_ms=tx.now_ms, updated_ms=tx.now_ms, **chosen)
+        store = _scheduled(tx, store, request.dream_schedule)
         tx.put(store)
         return store
 
@@ -57,8 +75,9 @@ def update_memory_store(
 
     def update(tx: Transaction) -> Store:
         current = _reread(tx, store)
-        if current.changed(**changes) != current:
-            current = current.changed(**changes, updated_ms=tx.now_ms)
+        wanted = _scheduled(tx, current.changed(**changes), request.dream_schedule)
+        if wanted != current:
+            current = wanted.changed(updated_ms=tx.now_ms)
             tx.put(current)
         return current
 
@@ -111,6 +130,22 @@ def _served(input_type: InputType, outputs: list[OutputType]) -> tuple[OutputTyp
     return tuple(outputs)
 
 
+def _scheduled(tx: Transaction, store: Store, given: wire.DreamScheduleInput | None) -> Store:
+    """A new or changed schedule is due at once, and the next sweep starts it."""
+    schedule = DreamSchedule(**dict(given)) if given and given.every_hours else None
+    if given is None or schedule == store.dream_schedule:
+        return store
+    if not store.holds_memories:
+        raise InvalidRequest("dreamSchedule needs a store of memories, and this one holds files")
+    old = tx.get(DreamTimer, DreamTimer.key_for(store.id))
+    if schedule:
+        claim, running = Claim(due_ms=tx.now_ms, resting=True), old.running if old else ()
+        tx.put(DreamTimer(store=store.id, id=new_id(), claim=claim, store_name=store.name, running=running))
+    else:
+        tx.delete(DreamTimer.key_for(store.id))
+    return store.changed(dream_schedule=schedule)
+
+
 def _reread(tx: Transaction, store: Store) -> Store:
     current = tx.get(Store, store.key)
     return existing(current if current and current.id == store.id else None)
@@ -128,6 +163,7 @@ def _view(store: Store, settings: Settings) -> wire.StoreView:
         extract_instructions=store.extract_instructions or None,
         reconcile_across_runs=store.reconcile_across_runs,
         daily_token_budget=store.daily_token_budget or None,
+        dream_schedule=wire.DreamScheduleView(**dict(store.dream_schedule)) if store.dream_schedule else None,
         created_at=format_ms(store.created_ms),
         updated_at=format_ms(store.updated_ms),
     )

@@ -7,7 +7,7 @@ from dreamstore.core.scope import Scope
 from dreamstore.jobs.claims import Job
 from dreamstore.ports.table import Key
 from dreamstore.storage.keys import join
-from dreamstore.storage.records import Record, TenantRecord
+from dreamstore.storage.records import Record, TenantRecord, Value
 
 STORES = join("stores")
 RECEIPT_SHARDS = 16
@@ -23,6 +23,12 @@ _OUTPUTS: dict[StorageMode, tuple[OutputType, ...]] = {
 }
 
 
+class DreamSchedule(Value):
+    every_hours: int
+    apply_mode: Literal["proposal", "safe_auto"]
+    confidence_thresholds: dict[str, float]
+
+
 class Store(Record):
     kind = "store"
     name: str
@@ -36,6 +42,7 @@ class Store(Record):
     reconcile_across_runs: bool = False
     daily_token_budget: int = 0
     """Zero is no limit."""
+    dream_schedule: DreamSchedule | None = None
     created_ms: int
     updated_ms: int
 
@@ -80,6 +87,26 @@ class StorePurge(Job):
     @property
     def key(self) -> Key:
         return Key(join("job", self.store, self.id), "head")
+
+
+class DreamTimer(Job):
+    """Rests until the store's `dreamSchedule` is next due. A round visits every tenant, a few at a time."""
+
+    kind = "timer"
+    workflow = "schedule"
+    store_name: str
+    round_began_ms: int | None = None
+    next_tenant: str = ""
+    running: tuple[str, ...] = ()
+    """The ids of the Dreams that it started and has not yet seen end."""
+
+    @property
+    def key(self) -> Key:
+        return self.key_for(self.store)
+
+    @classmethod
+    def key_for(cls, store: str) -> Key:
+        return Key(join("job", store, cls.workflow), "head")
 
 
 class ScopeRecord(TenantRecord):

@@ -1,13 +1,14 @@
 """Requests and replies about stores and their scopes."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from dreamstore.core.scope_filter import ScopeFilter
-from dreamstore.core.wire import PagedRequest, Reply, StoreReply, StoreRequest, max_bytes, zero_means
+from dreamstore.core.wire import PagedRequest, Reply, Request, StoreReply, StoreRequest, max_bytes, zero_means
 from dreamstore.core.wire_scope import ScopeInput, ScopeView
 from dreamstore.features.stores.rows import InputType, OutputType, StorageMode
+from dreamstore.features.stores.thresholds import Thresholds
 
 
 def _each_once(outputs: list[OutputType]) -> list[OutputType]:
@@ -27,6 +28,20 @@ WikiSwitch = Annotated[bool, AfterValidator(_no_wiki), Field(description="Only f
 TokenBudget = Annotated[int, Field(ge=0, le=10**12, description="Tokens per UTC day. Zero is no limit.")]
 
 
+class DreamScheduleInput(Request):
+    """Runs an incremental memory Dream for each tenant with new material. `everyHours` of 0 ends the schedule."""
+
+    every_hours: Annotated[int, Field(ge=0, le=8760)]
+    apply_mode: Literal["proposal", "safe_auto"] = "proposal"
+    confidence_thresholds: Thresholds = Field(default_factory=dict)
+
+
+class DreamScheduleView(Reply):
+    every_hours: int
+    apply_mode: str
+    confidence_thresholds: dict[str, float]
+
+
 class StoreView(StoreReply):
     ots_instance: str
     store_uid: str
@@ -38,6 +53,7 @@ class StoreView(StoreReply):
     extract_instructions: str | None = None
     reconcile_across_runs: bool
     daily_token_budget: int | None = None
+    dream_schedule: DreamScheduleView | None = None
     created_at: str
     updated_at: str
 
@@ -53,6 +69,7 @@ class CreateMemoryStoreRequest(StoreRequest):
     wiki_reflection_enabled: WikiSwitch = False
     reconcile_across_runs: bool = False
     daily_token_budget: TokenBudget = 0
+    dream_schedule: DreamScheduleInput | None = None
 
     @model_validator(mode="after")
     def _names_its_kind_once(self) -> Self:
@@ -76,6 +93,7 @@ class UpdateMemoryStoreRequest(StoreRequest):
     wiki_reflection_enabled: WikiSwitch = False
     reconcile_across_runs: bool | None = None
     daily_token_budget: TokenBudget | None = None
+    dream_schedule: DreamScheduleInput | None = None
 
 
 CreateMemoryStoreReply = GetMemoryStoreReply = UpdateMemoryStoreReply = StoreView
