@@ -70,7 +70,7 @@ def add_memories(
 def _queue(tx: TenantTransaction, request: AddMemoriesRequest, task_id: str, store: Store, scope: Scope) -> Task:
     counters = enter_scope(tx, scope)
     number = counters.next_message
-    to_extract = []
+    to_extract = {}
     for position, given in enumerate(request.said):
         seen = None
         if given.message_id:
@@ -78,7 +78,7 @@ def _queue(tx: TenantTransaction, request: AddMemoriesRequest, task_id: str, sto
         if seen:
             if seen.task != counters.next_task and _has_failed(tx, seen):
                 tx.put(seen.changed(task=counters.next_task))
-                to_extract.append(seen.source.message)
+                to_extract[seen.source.message] = given.message_id
             continue
         moment = given.timestamp or request.reference_time
         message = Message(
@@ -95,13 +95,14 @@ def _queue(tx: TenantTransaction, request: AddMemoriesRequest, task_id: str, sto
         tx.put(message)
         if given.message_id:
             tx.put(SeenMessage.of(message, counters.next_task))
-        to_extract.append(number)
+        to_extract[number] = message.message_id
         number += 1
     task = Task(
         **tx.birth(scope),
         id=task_id,
         number=counters.next_task,
         store_name=store.name,
+        message_ids=to_extract,
         messages=tuple(to_extract),
         claim=Claim.first(tx.now_ms),
         created_ms=tx.now_ms,
@@ -120,10 +121,14 @@ def _has_failed(tx: TenantTransaction, seen: SeenMessage) -> bool:
 
 def _awaited(db: Database, task: Task, deadline: Deadline) -> Task | None:
     pause = 0.005
-    while (current := db.view_of(task.tenant).get(Task, task.key)) and current.ended_ms is None and deadline.remaining:
+    while (current := db.view_of(task.tenant).get(Task, task.key)) and _is_at_work(current) and deadline.remaining:
         time.sleep(min(pause, deadline.remaining))
         pause = min(pause * 2, _LONGEST_POLL_SECONDS)
     return current
+
+
+def _is_at_work(task: Task) -> bool:
+    return task.ended_ms is None and not task.is_over_budget
 
 
 def _reply(store: Store, scope: Scope, task_id: str, task: Task | None, sync: bool) -> AddMemoriesReply:
@@ -133,8 +138,8 @@ def _reply(store: Store, scope: Scope, task_id: str, task: Task | None, sync: bo
     return AddMemoriesReply(
         memory_store_name=store.name,
         request_id=task_id,
-        status=(task.status if task else "completed") if ended else "running",
-        accepted_messages=len(task.messages) if task else 0,
+        status="completed" if task is None else "running" if _is_at_work(task) else task.status,
+        accepted_messages=len(task.message_ids) if task else 0,
         scope=ScopeView.of(scope),
         memcells_created=None if memory_ids is None else int(bool(memory_ids)),
         units_created=None if memory_ids is None else len(memory_ids),

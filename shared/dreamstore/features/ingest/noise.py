@@ -17,6 +17,7 @@ _FRAMING = frozenset(
     """am user user's that's noted note understood remember recall keep mind know said told mentioned earlier
     before""".split()  # noqa: SIM905
 )
+_YES_OR_NO = frozenset({"yes", "yeah", "yep", "yup", "no", "nope"})
 _QUESTION_MARKS = ("?", "？", "؟")
 
 
@@ -24,6 +25,14 @@ def is_filler(text: str) -> bool:
     said = [word for word in words(spelled_out(text)) if any(map(str.isalnum, word))]
     acknowledges = any(word in _FILLER or word in _FRAMING for word in said)
     return not said or (acknowledges and all(word in _FILLER or _is_small(word) for word in said))
+
+
+def is_question(text: str) -> bool:
+    return text.rstrip().endswith(_QUESTION_MARKS)
+
+
+def is_yes_or_no(text: str) -> bool:
+    return not _YES_OR_NO.isdisjoint(words(text)[:1])
 
 
 class Known:
@@ -35,7 +44,7 @@ class Known:
             self.add(text)
 
     def add(self, text: str) -> None:
-        self._cores += (_core(s) for s in sentences(text) if not s.rstrip().endswith(_QUESTION_MARKS))
+        self._cores += (_core(s) for s in sentences(text) if not is_question(s))
 
     def holds(self, sentence: str) -> bool:
         core = _core(sentence)

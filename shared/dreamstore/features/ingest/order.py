@@ -28,7 +28,8 @@ def must_wait(tx: TenantTransaction, task: Task) -> bool:
     predecessor = tx.get(Task, task.key_at(task.number - 1))
     if predecessor is None or predecessor.ended_ms is not None:
         return False
-    tx.put(task.changed(claim=task.claim.resting_until(tx.now_ms + LEASE_MS)))
+    reason = predecessor.claim.error if predecessor.is_over_budget else None
+    tx.put(task.changed(claim=task.claim.resting_until(tx.now_ms + LEASE_MS).changed(error=reason)))
     return True
 
 

@@ -8,6 +8,7 @@ from dreamstore.core.wire_scope import ScopeView
 from dreamstore.features.audit.trail import AuditNote
 from dreamstore.features.ingest import wire
 from dreamstore.features.ingest.rows import Task
+from dreamstore.features.memories.rows import RejectedText
 from dreamstore.features.stores.rows import Store
 from dreamstore.storage.database import Database, owner_of
 from dreamstore.storage.listing import read_scopes_page
@@ -21,7 +22,7 @@ def get_memory_task(
     task = visible_task(request.request_id, store, confinement, note, db)
     if pattern and not pattern.matches(task.scope):
         raise InvalidRequest("scope does not match the task's scope")
-    return wire.GetMemoryTaskReply(memory_store_name=store.name, task=wire.TaskView.of(task))
+    return wire.GetMemoryTaskReply(memory_store_name=store.name, task=wire.TaskView.of(task, _rejected_texts(db, task)))
 
 
 def list_memory_tasks(
@@ -49,6 +50,19 @@ def visible_task(task_id: str, store: Store, confinement: Confinement, note: Aud
         raise NotFound("task not found")
     note.scope, note.target_id = task.scope, task.id
     return task
+
+
+def _rejected_texts(db: Database, task: Task) -> dict[int, str]:
+    keys = [
+        RejectedText.key_in(task.store, task.scope, *decision.places[0], task.id, position)
+        for position, decision in enumerate(task.decisions)
+        if decision.reason == "unsupported"
+    ]
+    if not keys:
+        return {}
+    view = db.view_of(task.tenant)
+    view.load(keys)
+    return {kept.position: kept.text for key in keys if (kept := view.get(RejectedText, key))}
 
 
 def find_task(db: Database, store_id: str, task_id: str) -> Task | None:

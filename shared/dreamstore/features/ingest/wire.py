@@ -1,5 +1,6 @@
 """Requests and replies about writing messages, and about the tasks that follow."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -22,7 +23,7 @@ from dreamstore.core.wire import (
     zero_means,
 )
 from dreamstore.core.wire_scope import ScopeInput, ScopeView
-from dreamstore.features.ingest.rows import ExtractionMode, Task, TaskStatus
+from dreamstore.features.ingest.rows import Decision, ExtractionMode, Task, TaskStatus
 
 MAX_MESSAGES = 20
 
@@ -95,6 +96,29 @@ class DecisionView(Reply):
     reason: str
     message_ids: tuple[str, ...]
     memory_id: str | None = None
+    target_ids: tuple[str, ...] | None = None
+    proposed: str | None = None
+    repair: str | None = None
+    text: str | None = None
+
+    @classmethod
+    def of(cls, decision: Decision, task: Task, text: str | None) -> Self:
+        return cls(
+            outcome=decision.outcome,
+            reason=decision.reason,
+            message_ids=tuple(dict.fromkeys(task.message_ids[number] for number, _ in decision.places)),
+            memory_id=decision.memory_id,
+            target_ids=decision.target_ids or None,
+            proposed=decision.proposed,
+            repair=decision.repair,
+            text=text,
+        )
+
+
+class UsageView(Reply):
+    calls: int
+    input_tokens: int
+    output_tokens: int
 
 
 class TaskView(StoreReply):
@@ -108,13 +132,15 @@ class TaskView(StoreReply):
     derived_memcell_id: str | None = None
     derived_unit_ids: tuple[str, ...]
     decisions: list[DecisionView]
+    usage: UsageView | None = None
     last_error: str | None = None
     created_at: str
     updated_at: str
     finished_at: str | None = None
 
     @classmethod
-    def of(cls, task: Task) -> Self:
+    def of(cls, task: Task, rejected_texts: Mapping[int, str] | None = None) -> Self:
+        texts = rejected_texts or {}
         return cls(
             memory_store_name=task.store_name,
             request_id=task.id,
@@ -122,11 +148,12 @@ class TaskView(StoreReply):
             scope=ScopeView.of(task.scope),
             status=task.status,
             extraction_mode=task.mode,
-            accepted_messages=len(task.messages),
+            accepted_messages=len(task.message_ids),
             derived_memcell_id=task.memcell_id if task.memory_ids else None,
             derived_unit_ids=task.memory_ids,
-            decisions=[DecisionView.model_validate(decision, from_attributes=True) for decision in task.decisions],
-            last_error=task.claim.error,
+            decisions=[DecisionView.of(decision, task, texts.get(at)) for at, decision in enumerate(task.decisions)],
+            usage=UsageView.model_validate(task.usage, from_attributes=True) if task.usage.calls else None,
+            last_error=task.claim.error or task.reconcile_error,
             created_at=format_ms(task.created_ms),
             updated_at=format_ms(task.updated_ms),
             finished_at=None if task.ended_ms is None else format_ms(task.ended_ms),
@@ -140,6 +167,34 @@ class GetMemoryTaskRequest(StoreRequest):
 
 class GetMemoryTaskReply(StoreReply):
     task: TaskView
+
+
+class RetryMemoryTaskRequest(StoreRequest):
+    request_id: Identifier
+
+
+class RetryMemoryTaskReply(StoreReply):
+    task: TaskView
+
+
+class UndoMemoryTaskRequest(StoreRequest):
+    request_id: Identifier
+
+
+class UndoResult(Reply):
+    """What became of one of the task's decisions."""
+
+    outcome: str
+    memory_id: str | None = None
+    status: Literal["undone", "skipped"]
+    reason: str | None = None
+    restored_ids: list[str] | None = None
+
+
+class UndoMemoryTaskReply(StoreReply):
+    undone: int
+    skipped: int
+    results: list[UndoResult]
 
 
 class ListMemoryTasksRequest(StoreRequest, PagedRequest, MillisecondBounds):

@@ -67,6 +67,13 @@ def retire(tx: TenantTransaction, memory: Memory, cause: Cause, successor: str |
     tx.put(PastMemory(**_state(memory), end=cause, successor=successor, retired=True))
 
 
+def supersede(tx: TenantTransaction, memory: Memory, replacing: Sequence[Memory], cause: Cause) -> None:
+    """Make a memory that is already stored the successor of others. What it says stays, and so does its version."""
+    tx.put(memory.changed(supersedes=(*memory.supersedes, *(old.id for old in replacing))))
+    for old in replacing:
+        retire(tx, old, cause, successor=memory.id)
+
+
 def revise(tx: TenantTransaction, memory: Memory, fact: Fact, vector: StoredVector, cause: Cause) -> Memory:
     revised = memory.changed(version=memory.version + 1, fact=fact, vector=vector, cause=cause)
     tx.put(PastMemory(**_state(memory), end=cause, retired=False))

@@ -6,7 +6,7 @@ from itertools import islice
 from dreamstore.core.deadline import Deadline
 from dreamstore.features.indexing.indexer import Indexer
 from dreamstore.features.memories.lookup import last_state
-from dreamstore.features.memories.rows import MemoryState, PastMemory, Tie, Turn
+from dreamstore.features.memories.rows import MemoryState, PastMemory, RejectedText, Tie, Turn
 from dreamstore.ports.table import Key
 from dreamstore.storage.keys import Tenant
 from dreamstore.storage.tenants import TenantTransaction
@@ -32,7 +32,10 @@ def _traces(tx: TenantTransaction, memory_id: str) -> Iterator[Key]:
     for states in reversed(_lineage(tx, memory_id)):
         for link in tx.each(Tie, tx.tenant.rows(Tie.kind, states[0].id)):
             yield from (Key(tx.tenant.partition, link.ref), link.key)
-        turns = {Turn.key_for(tx.tenant, source) for state in states for source in state.sources}
+        sources = {source for state in states for source in state.sources}
+        for source in sources:
+            yield from (kept.key for kept in tx.each(RejectedText, RejectedText.range_for(tx.tenant, source)))
+        turns = {Turn.key_for(tx.tenant, source) for source in sources}
         tx.load(turns)
         yield from filter(tx.stored, turns)
         yield from (state.key for state in states)

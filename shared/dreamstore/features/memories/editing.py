@@ -8,8 +8,9 @@ from dreamstore.features.audit.trail import AuditNote
 from dreamstore.features.indexing.indexer import Indexer
 from dreamstore.features.memories import changes, wire
 from dreamstore.features.memories.deletion import delete_for_good
-from dreamstore.features.memories.facts import Cause, attributed
+from dreamstore.features.memories.facts import MAX_KEYWORD_LENGTH, MAX_TITLE_LENGTH, Cause, attributed
 from dreamstore.features.memories.lookup import find_memory, last_state
+from dreamstore.features.memories.masking import mask
 from dreamstore.features.memories.rows import Memory
 from dreamstore.features.memories.units import Unit
 from dreamstore.features.stores.rows import Store
@@ -33,16 +34,17 @@ def update_memory(
     settings: Settings,
 ) -> wire.UpdateMemoryReply:
     """Change the given fields of a memory. It keeps its id, and its version goes up."""
-    keywords = None if request.keywords is None else tuple(request.keywords)
-    second_version = {"title": request.title, "keywords": keywords, "effective": request.effective}
+    text, title = request.text and mask(request.text), request.title and mask(request.title)[:MAX_TITLE_LENGTH]
+    keywords = None if request.keywords is None else tuple(mask(word)[:MAX_KEYWORD_LENGTH] for word in request.keywords)
+    second_version = {"title": title, "keywords": keywords, "effective": request.effective}
     if not settings.memory_unit_v2_write_enabled and any(value is not None for value in second_version.values()):
         raise Conflict("title, keywords and effectiveAt cannot change while memory_unit_v2_write_enabled is off")
-    given = {"text": request.text, "metadata": request.metadata, **second_version}
+    given = {"text": text, "metadata": request.metadata, **second_version}
     edits = {name: value for name, value in given.items() if value is not None}
     found = find_memory(request, store.id, confinement, note, db)
     vector = None
-    if request.text is not None:
-        [values] = embedder.embed_documents([attributed(found.fact.speaker, request.text)], deadline)
+    if text is not None:
+        [values] = embedder.embed_documents([attributed(found.fact.speaker, text)], deadline)
         vector = StoredVector.of(values, embedder.space)
 
     def update(tx: TenantTransaction) -> Memory:

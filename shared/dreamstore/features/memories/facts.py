@@ -7,6 +7,7 @@ from dreamstore.core.time import MINUTE_MS, from_ms, to_ms
 from dreamstore.storage.records import Value
 
 Precision = Literal["second", "day", "month", "year", "unknown"]
+Action = Literal["ADD", "UPDATE", "DELETE", "MERGE", "RESTORE"]
 UnitType = Literal["atomic_fact", "entity_fact", "temporal_anchor"]
 
 MAX_TITLE_LENGTH = 64
@@ -14,7 +15,7 @@ MAX_KEYWORDS = 8
 MAX_KEYWORD_LENGTH = 32
 
 _ANONYMOUS = frozenset({"", "user", "assistant", "tool", "function"})
-_MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 
 
 class EffectiveTime(Value):
@@ -39,8 +40,13 @@ class EffectiveTime(Value):
 
     @property
     def in_words(self) -> str:
-        year, *rest = map(int, self.bucket.split("-"))
-        return " ".join([*map(str, rest[1:]), *(_MONTHS[month - 1] for month in rest[:1]), str(year)])
+        """The date and, if it was stated, the day of the telling too: a search may name either."""
+        dates = dict.fromkeys([self.bucket, (self.anchor or {}).get("reference_date", self.bucket)])
+        return " ".join(map(_in_words, dates))
+
+    @property
+    def expression(self) -> str:
+        return (self.anchor or {}).get("expression", "")
 
 
 class Fact(Value):
@@ -72,7 +78,7 @@ class Cause(Value):
     by: Literal["task", "edit", "dream", "undo", "erasure"]
     id: str
     """The id of the request, task, Dream or erasure."""
-    action: Literal["ADD", "UPDATE", "DELETE", "MERGE", "RESTORE"]
+    action: Action
     at_ms: int
     action_id: str | None = None
     reason: str | None = None
@@ -81,3 +87,8 @@ class Cause(Value):
 def attributed(speaker: str, text: str) -> str:
     """Text with its speaker's name, if there is one and the text lacks it."""
     return text if speaker in _ANONYMOUS or text.startswith(speaker) else f"{speaker}: {text}"
+
+
+def _in_words(bucket: str) -> str:
+    year, *rest = map(int, bucket.split("-"))
+    return " ".join([*map(str, rest[1:]), *(MONTHS[month - 1] for month in rest[:1]), str(year)])

@@ -7,9 +7,9 @@ from dreamstore.core.ids import derived_id
 from dreamstore.core.scope import Scope
 from dreamstore.core.time import parse_time
 from dreamstore.features.memories.facts import Cause, EffectiveTime, Fact, attributed
-from dreamstore.ports.table import Key
+from dreamstore.ports.table import Key, Range
 from dreamstore.storage.indexed import IndexedRecord, StoredVector
-from dreamstore.storage.keys import Tenant
+from dreamstore.storage.keys import Tenant, join
 from dreamstore.storage.records import Locator, Source, TenantRecord
 
 MEMORY = "memory"
@@ -101,6 +101,30 @@ class Turn(IndexedRecord):
 
     def provenance(self) -> Sequence[Source]:
         return [self.source]
+
+
+class RejectedText(TenantRecord):
+    """What a model wrote about a passage that does not say so. It goes with the memories of that passage."""
+
+    kind = "rejected"
+    source: Source
+    task_id: str
+    position: int
+    """That of its decision in the task."""
+    text: str
+    seen: tuple[Source, ...]
+    """Every message that the model was shown, as the text may come from any of them."""
+
+    @property
+    def key(self) -> Key:
+        return self.key_in(self.store, self.scope, self.source.message, self.source.part, self.task_id, self.position)
+
+    @classmethod
+    def range_for(cls, tenant: Tenant, source: Source) -> Range:
+        return Range(tenant.partition, join(cls.kind, source.agent, source.run, source.message, source.part))
+
+    def provenance(self) -> Sequence[Source]:
+        return self.seen
 
 
 class MemoryState(TenantRecord):

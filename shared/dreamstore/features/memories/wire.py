@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from dreamstore.core.scope_filter import ScopeFilter
-from dreamstore.core.time import parse_time, to_ms
+from dreamstore.core.time import format_ms, parse_time, to_ms
 from dreamstore.core.wire import (
     MAX_TEXT_BYTES,
     Identifier,
@@ -20,7 +20,8 @@ from dreamstore.core.wire import (
     zero_means,
 )
 from dreamstore.core.wire_scope import ScopeInput, ScopeView
-from dreamstore.features.memories.facts import MAX_KEYWORD_LENGTH, MAX_KEYWORDS, MAX_TITLE_LENGTH, EffectiveTime
+from dreamstore.features.memories.facts import MAX_KEYWORD_LENGTH, MAX_KEYWORDS, MAX_TITLE_LENGTH, Cause, EffectiveTime
+from dreamstore.features.memories.rows import MemoryState, PastMemory
 from dreamstore.features.memories.units import Unit
 
 Keyword = Annotated[str, Field(max_length=MAX_KEYWORD_LENGTH), NotBlank]
@@ -96,6 +97,40 @@ class UpdateMemoryReply(GetMemoryReply):
 class DeleteMemoryReply(StoreReply):
     memory_id: str
     deleted: bool
+
+
+class ListMemoryHistoryRequest(MemoryRequest, PagedRequest):
+    limit: Annotated[int, Field(ge=0, le=100), zero_means(50)] = 50
+
+
+class CauseView(Reply):
+    by: str
+    id: str
+    action: str
+    at: str
+    action_id: str | None = None
+
+    @classmethod
+    def of(cls, cause: Cause) -> Self:
+        return cls(by=cause.by, id=cause.id, action=cause.action, at=format_ms(cause.at_ms), action_id=cause.action_id)
+
+
+class HistoryEntry(Reply):
+    """One state of a memory. The state that holds now has no `end`."""
+
+    memory: Unit
+    cause: CauseView
+    end: CauseView | None = None
+
+    @classmethod
+    def of(cls, state: MemoryState) -> Self:
+        end = CauseView.of(state.end) if isinstance(state, PastMemory) else None
+        return cls(memory=Unit.of(state), cause=CauseView.of(state.cause), end=end)
+
+
+class ListMemoryHistoryReply(StoreReply):
+    history: list[HistoryEntry]
+    next_token: str | None = None
 
 
 class ListMemoryStoreMessagesRequest(StoreRequest, PagedRequest, TimeBounds):
