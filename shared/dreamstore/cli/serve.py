@@ -2,7 +2,7 @@
 
 import json
 import signal
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -33,6 +33,7 @@ def serve(
     """Run the service on this machine."""
     from dreamstore.runtime import server
     from dreamstore.runtime.local import LocalWiring
+    from dreamstore.runtime.local_address import announced
 
     if (tls_cert is None) != (tls_key is None):
         raise Misconfigured("--tls-cert and --tls-key must be given together")
@@ -45,12 +46,15 @@ def serve(
         server.listen(host, port) as listener,
         closing(wiring),
         wiring.running(),
+        ExitStack() as serving,
     ):
         url = _url(host, listener.getsockname()[1], secure=tls_cert is not None)
+        is_first_start = not list_keys(wiring.db)
+        serving.enter_context(announced(wiring, url))
         print(f"Dreamstore is serving at {url}, with its data in {wiring.folder.path}")
         if wiring.settings.extraction_mode == "verbatim":
             print("There is no language model, so memories are kept in the speakers' own words.")
-        if not list_keys(wiring.db):
+        if is_first_start:
             print(_welcome(url, create_key(wiring.db, wiring.secret, Role.ADMIN, Confinement()).api_key))
         print(flush=True)
         http.run([listener])

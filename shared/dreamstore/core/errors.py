@@ -7,6 +7,8 @@ class DreamstoreError(Exception):
     """The base of all errors whose message is written for a user."""
 
     code: ClassVar[str] = "INTERNAL_ERROR"
+    request_id: str | None = None
+    """Set by the client, from the reply."""
 
 
 class InvalidRequest(DreamstoreError):
