@@ -18,13 +18,14 @@ def refresh(request, service, embedder):
     if request.param == "embedded":
         service.wiring.index = index = LaggingIndex(service.wiring.index)
         index.lag_seconds = LAG_SECONDS
-        return index.refresh
+        yield index.refresh
+        return
     url, http, name = map(request.getfixturevalue, ("opensearch_url", "opensearch_http", "opensearch_index_name"))
     service.wiring.index = index = OpenSearchIndex(connect(url, "none"), name, embedder.space, LAG_SECONDS)
-    request.addfinalizer(index.close)
     index.ensure()
     http.put(f"/{name}/_settings", json={"refresh_interval": "-1"}).raise_for_status()
-    return lambda: http.post(f"/{name}/_refresh").raise_for_status()
+    yield lambda: http.post(f"/{name}/_refresh").raise_for_status()
+    index.close()
 
 
 def test_a_memory_is_found_all_the_while_and_its_marker_goes_only_once_it_shows(service, refresh):

@@ -1,4 +1,4 @@
-"""ministack, an emulator of AWS that deploys CloudFormation templates, runs their functions and enforces their roles."""
+"""ministack, an emulator of AWS that deploys templates, runs their functions and enforces their roles."""
 
 import io
 import json
