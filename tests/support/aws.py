@@ -4,6 +4,7 @@ import copy
 import inspect
 import os
 import threading
+from functools import cache
 
 import pytest
 
@@ -35,6 +36,7 @@ def aws(aws_environment, monkeypatch):
     """Every boto3 client, on any thread, talks to an empty moto account."""
     from moto import mock_aws  # Slow to import, and most tests do without it.
 
+    monkeypatch.setattr("botocore.session.create_loader", _shared_loader)
     _serve_one_call_at_a_time(monkeypatch)
     _roll_back_rows_not_tables(monkeypatch)
     _sort_one_partition_for_a_query(monkeypatch)
@@ -47,6 +49,14 @@ def create_table(name):
     client = aws_client("dynamodb")
     client.create_table(**table_definition(name))
     return DynamoTable(client, name)
+
+
+@cache
+def _shared_loader(search_path):
+    """Or each client would parse its service's description again."""
+    from botocore.loaders import create_loader
+
+    return create_loader(search_path)
 
 
 def _serve_one_call_at_a_time(monkeypatch):
