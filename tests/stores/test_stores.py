@@ -2,8 +2,11 @@
 
 from datetime import datetime
 
+import pytest
+
 from dreamstore.ports.table import Delete
 from tests.support.api import STORE, said, scope
+from tests.support.examples import EXAMPLES, example_request
 from tests.support.faults import Ledger, around, down, sqlite_only
 
 
@@ -106,3 +109,17 @@ def test_a_write_that_lands_just_as_its_tenant_is_purged_is_purged_too(service):
     assert "msg" not in ledger.kinds()
     service.advance(61)
     assert ledger.rows() == []
+
+
+@sqlite_only
+@pytest.mark.parametrize("operation", [name for name, example in EXAMPLES.items() if example.role == "write"])
+def test_whatever_an_operation_writes_goes_with_its_store(service, operation):
+    ledger = Ledger(service)
+    service.call(operation, **example_request(operation, service))
+
+    for store in service.pages("ListMemoryStores", "stores"):
+        service.call("DeleteMemoryStore", memoryStoreName=store["memoryStoreName"])
+    service.drain()
+    service.advance(61)
+
+    assert (ledger.rows(), ledger.documents()) == ([], [])
