@@ -72,7 +72,8 @@ def data_policy(
         (permissions, [role.role_arn for access, role in roles.items() if wanted in access])
         for wanted, permissions in _PERMISSIONS.items()
     ]
-    grants.append((sorted({each for listed in _PERMISSIONS.values() for each in listed}), collection.operators))
+    everything = sorted({each for listed in _PERMISSIONS.values() for each in listed})
+    grants.append(([*everything, "aoss:DeleteIndex"], collection.operators))  # `dreamstore reindex` drops the index.
     policy = [
         {"Rules": [{"ResourceType": "index", "Resource": [index], "Permission": permissions}], "Principal": principals}
         for permissions, principals in grants

@@ -126,6 +126,9 @@ class DynamoTable:
                 case _:
                     self._transact(effective)
 
+    def scrub(self) -> bool:
+        return True
+
     def _get_batch(self, keys: Sequence[Item]) -> list[Row]:
         rows: list[Row] = []
         deadline = Deadline.after(UNPROCESSED_KEYS_SECONDS)

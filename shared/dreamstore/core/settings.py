@@ -52,6 +52,9 @@ class Settings(BaseSettings):
     state_machine_prefix: str | None = None
     workers: int = Field(default=4, ge=1, le=64)
 
+    task_retention_days: int = Field(default=0, ge=0, le=36500)
+    audit_retention_days: int = Field(default=0, ge=0, le=36500)
+
     reconcile_enabled: bool = True
     reconcile_merge_mode: MergeMode = "off"
     search_semantic_dedup_enabled: bool = True

@@ -110,3 +110,6 @@ class SearchIndex(Protocol):
 
     def revisions(self, tenant: str, refs: Collection[str], deadline: Deadline) -> dict[str, str]:
         """The revision of each document as a search would see it now. Absent ones are left out."""
+
+    def refs(self, tenant: str, kind: str, after: str, limit: int, deadline: Deadline) -> list[str]:
+        """Up to `limit` refs past `after`, in UTF-8 byte order, as a search would see them now."""

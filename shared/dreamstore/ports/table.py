@@ -116,3 +116,6 @@ class Table(Protocol):
 
     def write(self, actions: Sequence[Action]) -> None:
         """Apply all the actions durably, or none."""
+
+    def scrub(self) -> bool:
+        """Clear what deleted rows left in files of our own. False means that it must be tried again later."""

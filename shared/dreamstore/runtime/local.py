@@ -67,6 +67,13 @@ class LocalWiring(Wiring):
     def metrics(self) -> Metrics:
         return NoMetrics()
 
+    def empty_index(self) -> SearchIndex:
+        if self.settings.index_provider == "opensearch":
+            return super().empty_index()
+        for suffix in ("-wal", "-shm", ""):
+            self.folder.index.with_name(self.folder.index.name + suffix).unlink(missing_ok=True)
+        return self.index
+
     def close(self) -> None:
         self._opened.close()
 

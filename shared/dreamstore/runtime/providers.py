@@ -24,12 +24,16 @@ def stored_secret(arn: str) -> DeploymentSecret:
         return DeploymentSecret(aws_client("secretsmanager").get_secret_value(SecretId=arn)["SecretString"])
 
 
-def opensearch_index(settings: Settings, space: EmbeddingSpace, *, create: bool = False) -> SearchIndex:
+def opensearch_index(
+    settings: Settings, space: EmbeddingSpace, *, create: bool = False, drop: bool = False
+) -> SearchIndex:
     from dreamstore.adapters.opensearch.connection import connect
     from dreamstore.adapters.opensearch.index import OpenSearchIndex
 
     client = connect(str(settings.opensearch_endpoint), settings.opensearch_signing)
     index = OpenSearchIndex(client, settings.opensearch_index, space, settings.opensearch_lag_seconds)
+    if drop:
+        index.drop()
     if create:
         index.ensure()
     return index

@@ -41,6 +41,11 @@ class Wiring(ABC):
         operation = operation_of(http)
         return self.dispatcher.handle(operation, http, seconds) if operation else answer_other(http, self.settings)
 
+    def empty_index(self) -> SearchIndex:
+        """Replace the index with an empty one, in the embedder's space. Call it before anything uses `index`."""
+        self.index = providers.opensearch_index(self.settings, self.embedder.space, create=True, drop=True)
+        return self.index
+
     def provide(self, name: str) -> object:
         return getattr(self, name)
 

@@ -33,13 +33,19 @@ class StoredVector(Value):
         stored = EmbeddingSpace(self.model, len(vector))
         if stored != space:
             raise Misconfigured(
-                f"stored vectors come from {stored}, not {space}: set DREAMSTORE_EMBEDDING_MODEL back to it"
+                f"stored vectors come from {stored}, not {space}:"
+                " run `dreamstore reindex`, or set DREAMSTORE_EMBEDDING_MODEL back to it"
             )
         return vector
 
 
 class IndexedRecord(TenantRecord):
     vector: StoredVector
+
+    @property
+    def embedded_text(self) -> str:
+        """What `vector` was made from, so that another model can make it again."""
+        raise NotImplementedError
 
     @property
     def search_text(self) -> str:
@@ -75,3 +81,14 @@ class Marker(Record):
     @property
     def due(self) -> Due:
         return Due(shard_of(self.id, DUE_SHARDS), self.due_ms)
+
+
+class Rebuilding(Record):
+    """Says that the index lacks the tenant's documents. It sorts last among the markers, so a search meets it free."""
+
+    kind = "rebuilding"
+    tenant: Tenant
+
+    @property
+    def key(self) -> Key:
+        return self.tenant.key(Marker.kind, self.kind)

@@ -98,6 +98,12 @@ class IndexFile:
         with self._connected() as connection:
             return {ref: revision for ref in refs for (revision,) in connection.execute(select, (tenant, ref))}
 
+    def refs(self, tenant: str, kind: str, after: str, limit: int) -> list[str]:
+        # The plus keeps SQLite on the index that is in order of ref.
+        select = "SELECT ref FROM documents WHERE tenant = ? AND ref > ? AND +kind = ? ORDER BY ref LIMIT ?"
+        with self._connected() as connection:
+            return [ref for (ref,) in connection.execute(select, (tenant, after, kind, limit))]
+
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
         with self._lock:
@@ -124,5 +130,5 @@ class IndexFile:
         if stored != space:
             raise Misconfigured(
                 f"the search index {self._path} was built with {stored}, but the embedding model is now {space};"
-                f" set DREAMSTORE_EMBEDDING_MODEL back to {stored.model}"
+                f" run `dreamstore reindex`, or set DREAMSTORE_EMBEDDING_MODEL back to {stored.model}"
             )

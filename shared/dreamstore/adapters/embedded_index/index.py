@@ -53,6 +53,10 @@ class EmbeddedIndex:
         with self._turn(tenant, deadline):
             return self._file.revisions(tenant, refs)
 
+    def refs(self, tenant: str, kind: str, after: str, limit: int, deadline: Deadline) -> list[str]:
+        with self._turn(tenant, deadline):
+            return self._file.refs(tenant, kind, after, limit)
+
     def close(self) -> None:
         self._file.close()
         self._cache.clear()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from dreamstore.adapters.opensearch import bulk, layout, searches
 from dreamstore.adapters.opensearch.connection import Client, Json, Refused, json_lines, retried
@@ -69,6 +70,19 @@ class OpenSearchIndex:
         replies = self._search(bodies, deadline)
         return {ref: revision for reply in replies for ref, revision in searches.read_revisions(reply).items()}
 
+    def refs(self, tenant: str, kind: str, after: str, limit: int, deadline: Deadline) -> list[str]:
+        [reply] = self._search([searches.for_refs(tenant, kind, after, limit)], deadline)
+        return searches.read_refs(reply)
+
+    def drop(self) -> None:
+        """Delete the index, whatever its model, unless something other than Dreamstore made it."""
+        deadline = Deadline.after(_ENSURE_SECONDS)
+        with suppress(IndexMissing):
+            mappings = self._mappings(deadline)
+            if not {"format", "model", "dimension"} <= mappings.get("_meta", {}).keys():
+                layout.check_mappings(self._name, mappings, self._space)
+            retried(lambda: self._client.request("DELETE", f"/{self._name}", deadline), deadline)
+
     def close(self) -> None:
         self._client.close()
 
@@ -111,13 +125,18 @@ class OpenSearchIndex:
             self._check_mappings(deadline)
 
     def _check_mappings(self, deadline: Deadline) -> None:
+        layout.check_mappings(self._name, self._mappings(deadline), self._space)
+
+    def _mappings(self, deadline: Deadline) -> Json:
         try:
             indexes = retried(lambda: self._client.request("GET", f"/{self._name}/_mapping", deadline), deadline)
         except Refused as refusal:
             if refusal.reason != "index_not_found_exception":
                 raise
             raise IndexMissing(
-                f"the OpenSearch index {self._name} does not exist; check DREAMSTORE_OPENSEARCH_INDEX"
+                f"the OpenSearch index {self._name} does not exist; check DREAMSTORE_OPENSEARCH_INDEX,"
+                " or run `dreamstore reindex`"
             ) from None
         index = next(iter(indexes.values()), None)  # The key is not our name if that is an alias.
-        layout.check_mappings(self._name, index.get("mappings", {}) if isinstance(index, dict) else {}, self._space)
+        mappings: Json = index.get("mappings", {}) if isinstance(index, dict) else {}
+        return mappings

@@ -70,6 +70,15 @@ def read_revisions(reply: Json) -> dict[str, str]:
     return dict(zip(_column(reply, "ref"), _column(reply, "revision"), strict=True))
 
 
+def for_refs(tenant: str, kind: str, after: str, limit: int) -> Json:
+    listing = _fetch({"term": {"corpus": Corpus.of(tenant, kind).key}}, limit, "ref")
+    return listing | {"sort": [{"ref": "asc"}], "search_after": [after]}
+
+
+def read_refs(reply: Json) -> list[str]:
+    return _column(reply, "ref")
+
+
 def check_whole(reply: Json) -> None:
     """A search can fail, or leave out a shard, inside a request that succeeds."""
     if "error" in reply:

@@ -134,7 +134,7 @@ class Editor:
             sha256=draft.sha256,
             size=draft.size,
             seq=seq,
-            version_id=version_id(self._store, self._scope, seq),
+            version_id=version_id(self._scope, seq),
             created_ms=seq // SEQ_PER_MS if created_ms is None else created_ms,
             generation=generation_of(self._tx),
         )

@@ -9,6 +9,7 @@ from typing import Literal, Self
 from dreamstore.core.ids import derived_id
 from dreamstore.core.scope import WILDCARD, Scope
 from dreamstore.features.files import paths
+from dreamstore.features.files.digests import opening
 from dreamstore.jobs.claims import Job
 from dreamstore.ports.table import Key
 from dreamstore.storage.indexed import IndexedRecord
@@ -97,6 +98,10 @@ class Digest(IndexedRecord):
         return self.key_in(self.store, self.scope, self.id)
 
     @property
+    def embedded_text(self) -> str:
+        return opening(self.text)
+
+    @property
     def search_text(self) -> str:
         return f"{self.path} {self.text}"
 
@@ -125,7 +130,7 @@ class Change(TenantRecord):
 
     @property
     def id(self) -> str:
-        return version_id(self.store, self.scope, self.seq)
+        return version_id(self.scope, self.seq)
 
     @property
     def copies(self) -> tuple["Version", "ItemVersion"]:
@@ -214,15 +219,16 @@ class RangedDelete(Job, TenantRecord):
         return self.tenant.key(self.kind, self.id)
 
 
-def version_id(store: str, scope: Scope, seq: int) -> str:
-    return f"fmver_{_scope_tag(store, scope)}{seq:014x}"
+def version_id(scope: Scope, seq: int) -> str:
+    return f"fmver_{_scope_tag(scope)}{seq:014x}"
 
 
-def seq_in(version: str, store: str, scope: Scope) -> int | None:
+def seq_in(version: str, scope: Scope) -> int | None:
     """The sequence number that an id spells, if it is the id of one of this scope's versions."""
     parts = _VERSION_ID.fullmatch(version)
-    return int(parts[2], 16) if parts and parts[1] == _scope_tag(store, scope) else None
+    return int(parts[2], 16) if parts and parts[1] == _scope_tag(scope) else None
 
 
-def _scope_tag(store: str, scope: Scope) -> str:
-    return derived_id(store, scope.fields)[:12]
+def _scope_tag(scope: Scope) -> str:
+    """Without the store, so that an import keeps the ids."""
+    return derived_id(scope.fields)[:12]

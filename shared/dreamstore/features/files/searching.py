@@ -1,14 +1,13 @@
 """SearchItems. Stored files are in the index themselves, and a view is found through the memories that it shows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Generic, TypeVar
 
 from dreamstore.core import bm25
 from dreamstore.core.deadline import Deadline
-from dreamstore.core.scope import Confinement, ScopePattern
-from dreamstore.core.scope_filter import ScopeFilter, admitted
+from dreamstore.core.scope import Confinement
 from dreamstore.core.wire_scope import ScopeView
 from dreamstore.core.words import query_terms, terms
 from dreamstore.features.files import wire
@@ -19,7 +18,9 @@ from dreamstore.features.files.rows import Digest, version_id
 from dreamstore.features.files.views import MAX_MEMORIES, Views
 from dreamstore.features.indexing.finder import MAX_PENDING, Finder, Proposal, selected
 from dreamstore.features.memories.rows import Memory
-from dreamstore.features.stores.rows import ScopeRecord, Store
+from dreamstore.features.search.selecting import condition_of
+from dreamstore.features.search.wire import Thresholds
+from dreamstore.features.stores.rows import Store
 from dreamstore.ports.models import Embedder, EmbeddingSpace
 from dreamstore.ports.search_index import Query, Selection, TermStatistics
 from dreamstore.ports.table import Key
@@ -30,8 +31,6 @@ from dreamstore.storage.tenants import TenantTransaction
 R = TypeVar("R", Digest, Memory)
 
 _PER_ARM = 50
-_MAX_QUERIES = 8
-_MAX_SCOPES_READ = 2000
 _MAX_VIEW_ROWS = 3 * MAX_MEMORIES
 
 
@@ -56,67 +55,45 @@ def search_items(
     check_readable(store)
     pattern = range_of(request, store, confinement)
     view = db.view_of(Tenant.of(store.id, pattern))
-    warnings: list[str] = []
     kind = Memory.kind if store.holds_memories else Digest.kind
-    everything = Selection(view.tenant.partition, kind, pattern.agent, pattern.run)
-    query = Query(everything, embedder.embed_query(request.query, deadline), query_terms(request.query), _PER_ARM)
-    queries = [replace(query, selection=part) for part in _parts(view, everything, pattern, request.filter, warnings)]
-    proposals = finder.propose(view.tenant, queries, deadline) if queries else []
-    if any(proposal.behind for proposal in proposals):
+    scopes = condition_of(request.filter, view.tenant) if request.filter else None
+    selection = Selection(view.tenant.partition, kind, pattern.agent, pattern.run, scopes=scopes)
+    query = Query(selection, embedder.embed_query(request.query, deadline), query_terms(request.query), _PER_ARM)
+    [proposal] = finder.propose(view.tenant, [query], deadline)
+    warnings = []
+    if proposal.behind:
         warnings.append(f"The index is behind: only the newest {MAX_PENDING} changes are sure to have been searched.")
 
     if store.holds_memories:
-        hits = _view_hits(Views(view), _ranked(view, Memory, request, query, proposals, embedder.space), warnings)
+        hits = _view_hits(
+            Views(view), _ranked(view, Memory, request.thresholds, query, proposal, embedder.space), warnings
+        )
     else:
-        hits = map(_file_hit, _ranked(view, Digest, request, query, proposals, embedder.space))
+        hits = map(_file_hit, _ranked(view, Digest, request.thresholds, query, proposal, embedder.space))
     items = list(islice(hits, request.top_k))
     return wire.SearchItemsReply(
         memory_store_name=store.name, scope=ScopeView.of(pattern), items=items, warnings=warnings or None
     )
 
 
-def _parts(
-    view: TenantTransaction, whole: Selection, pattern: ScopePattern, wanted: ScopeFilter | None, warnings: list[str]
-) -> list[Selection]:
-    """The scopes that a filter admits get a query each, so that those it rejects cannot crowd them out."""
-    if wanted is None:
-        return [whole]
-    rows = view.tenant.rows(ScopeRecord.kind, pattern.agent, pattern.run)
-    scopes = [record.scope for record in islice(view.each(ScopeRecord, rows, batch=500), _MAX_SCOPES_READ)]
-    kept = [scope for scope in scopes if wanted.admits(scope)]
-    mixed = {scope.agent for scope in set(scopes).difference(kept)}
-    parts = dict.fromkeys((scope.agent, scope.run if scope.agent in mixed else pattern.run) for scope in kept)
-    if len(scopes) < _MAX_SCOPES_READ:
-        if len(kept) == len(scopes):
-            return [whole]
-        if len(parts) <= _MAX_QUERIES:
-            return [replace(whole, agent=agent, run=run) for agent, run in parts]
-    warnings.append("The filter spans many scopes, so it was applied to the best matches only: narrow the scope.")
-    return [whole]
-
-
 def _ranked(
     view: TenantTransaction,
     kind: type[R],
-    request: wire.SearchItemsRequest,
+    least: Thresholds,
     query: Query,
-    proposals: Sequence[Proposal],
+    proposal: Proposal,
     space: EmbeddingSpace,
 ) -> list[_Match[R]]:
     """Keywords close a part of the gap between the similarity and 1."""
-    refs = [ref for proposal in proposals for ref in _refs(proposal)]
+    refs = [*proposal.matches.by_vector, *proposal.matches.by_terms, *proposal.pending]
     view.load(Key(view.tenant.partition, ref) for ref in refs)
     matches = []
     for record in selected(view, kind, query.selection, refs):
         similarity = min(max(float(record.vector.values(space) @ query.vector), 0.0), 1.0)
-        if admitted(request.filter, record.scope) and similarity >= request.thresholds.min_similarity:
-            share = _keyword_share(query.terms, record.search_text, proposals[0].matches.statistics)
+        if similarity >= least.min_similarity:
+            share = _keyword_share(query.terms, record.search_text, proposal.matches.statistics)
             matches.append(_Match(record, similarity, similarity + (1 - similarity) * share))
-    return sorted((match for match in matches if match.score >= request.thresholds.min_score), key=lambda m: -m.score)
-
-
-def _refs(proposal: Proposal) -> list[str]:
-    return [*proposal.matches.by_vector, *proposal.matches.by_terms, *proposal.pending]
+    return sorted((match for match in matches if match.score >= least.min_score), key=lambda m: -m.score)
 
 
 def _keyword_share(wanted: Sequence[str], text: str, counts: TermStatistics) -> float:
@@ -133,7 +110,7 @@ def _file_hit(match: _Match[Digest]) -> wire.ItemHit:
         scope=ScopeView.of(digest.scope),
         path=digest.path,
         summary=summary(digest.text),
-        latest_version_id=version_id(digest.store, digest.scope, digest.seq),
+        latest_version_id=version_id(digest.scope, digest.seq),
         latest_seq=digest.seq,
         score=match.score,
         similarity=match.similarity,

@@ -97,7 +97,7 @@ def _form(request: wire.VersionRequest, store: Store, view: wire.View | None) ->
 
 
 def _find(view: TenantTransaction, request: wire.VersionRequest, form: Form, scope: Scope) -> Version:
-    seq = seq_in(request.version_id, view.tenant.store, scope)
+    seq = seq_in(request.version_id, scope)
     if seq is None and form.current:
         raise InvalidRequest("versionId is not the id of a version in this scope")
     version = view.get(Version, Version.key_in(view.tenant.store, scope, seq)) if seq else None

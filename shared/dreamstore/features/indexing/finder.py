@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from dreamstore.core.deadline import Deadline
+from dreamstore.core.errors import Unavailable
 from dreamstore.core.time import within
 from dreamstore.ports.models import EmbeddingSpace
 from dreamstore.ports.search_index import Matches, Query, SearchIndex, Selection
 from dreamstore.ports.table import Key
 from dreamstore.storage.database import Database
-from dreamstore.storage.indexed import IndexedRecord, Marker
+from dreamstore.storage.indexed import IndexedRecord, Marker, Rebuilding
 from dreamstore.storage.keys import Tenant, known_prefix
 from dreamstore.storage.tenants import TenantTransaction
 
@@ -41,6 +42,8 @@ class Finder:
         # Markers come first: one that is dropped after this read is one whose rows the index already shows.
         view = self.db.view()
         keys, more = view.keys(tenant.rows(Marker.kind, descending=True), _MAX_MARKERS)
+        if Rebuilding(tenant=tenant).key in keys:
+            raise Unavailable("the search index is being rebuilt; if `dreamstore reindex` was cut short, run it again")
         changed = dict.fromkeys(ref for key in keys if (marker := view.get(Marker, key)) for ref in marker.refs)
         proposals = []
         for query, matches in zip(queries, self.index.search(queries, deadline), strict=True):

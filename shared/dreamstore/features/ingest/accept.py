@@ -91,6 +91,7 @@ def _queue(tx: TenantTransaction, request: AddMemoriesRequest, task_id: str, sto
             timestamp=format_time(moment) if moment else format_ms(tx.now_ms),
             metadata=request.metadata | given.metadata,
             interaction=request.interaction.given if request.interaction else None,
+            created_ms=tx.now_ms,
         )
         tx.put(message)
         if given.message_id:

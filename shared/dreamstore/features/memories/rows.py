@@ -28,6 +28,8 @@ class Message(TenantRecord):
     """RFC 3339, with the sender's offset."""
     metadata: dict[str, str]
     interaction: dict[str, str] | None = None
+    created_ms: int = 0
+    """When it was stored, which retention counts from."""
 
     @property
     def key(self) -> Key:
@@ -88,6 +90,10 @@ class Turn(IndexedRecord):
         return tenant.key(cls.kind, source.agent, source.run, source.message, source.part)
 
     @property
+    def embedded_text(self) -> str:
+        return attributed(self.speaker, self.text)
+
+    @property
     def search_text(self) -> str:
         return f"{attributed(self.speaker, self.text)} {self.said.in_words}"
 
@@ -141,6 +147,10 @@ class MemoryState(TenantRecord):
     supersedes: tuple[str, ...] = ()
     cause: Cause
     created_ms: int
+
+    @property
+    def embedded_text(self) -> str:
+        return self.fact.embedded_text
 
     def provenance(self) -> Sequence[Source]:
         return self.sources

@@ -5,7 +5,7 @@ from dreamstore.core.ids import new_id
 from dreamstore.core.paging import Pager
 from dreamstore.core.scope import Confinement
 from dreamstore.core.settings import Settings
-from dreamstore.core.time import format_ms
+from dreamstore.core.time import MINUTE_MS, format_ms
 from dreamstore.features.audit.trail import AuditNote
 from dreamstore.features.stores import wire
 from dreamstore.features.stores.rows import (
@@ -14,6 +14,7 @@ from dreamstore.features.stores.rows import (
     DreamTimer,
     InputType,
     OutputType,
+    RetentionTimer,
     StorageMode,
     Store,
     StorePurge,
@@ -26,6 +27,8 @@ from dreamstore.storage.database import Database
 from dreamstore.storage.keys import known_prefix
 from dreamstore.storage.listing import Section, read_page
 from dreamstore.storage.transaction import Transaction
+
+RETENTION_ROUND_MS = 60 * MINUTE_MS
 
 _NOT_OPTIONS = {
     "dream_schedule",
@@ -51,6 +54,7 @@ def create_memory_store(
         store = Store(name=request.memory_store_name, id=new_id(), created_ms=tx.now_ms, updated_ms=tx.now_ms, **chosen)
         store = _scheduled(tx, store, request.dream_schedule)
         tx.put(store)
+        time_retention(tx, store, tx.now_ms + RETENTION_ROUND_MS)
         return store
 
     store = db.transact(create)
@@ -76,6 +80,8 @@ def update_memory_store(
     def update(tx: Transaction) -> Store:
         current = _reread(tx, store)
         wanted = _scheduled(tx, current.changed(**changes), request.dream_schedule)
+        if (wanted.message_ttl_days, wanted.memory_ttl_days) != (current.message_ttl_days, current.memory_ttl_days):
+            time_retention(tx, wanted, tx.now_ms)
         if wanted != current:
             current = wanted.changed(updated_ms=tx.now_ms)
             tx.put(current)
@@ -114,6 +120,12 @@ def find_store(db: Database, name: str, store_id: str) -> Store | None:
     """For background work, which must not mistake a later store of the same name for its own."""
     store = db.view().get(Store, Store.key_for(name))
     return store if store and store.id == store_id else None
+
+
+def time_retention(tx: Transaction, store: Store, due_ms: int) -> None:
+    """Set the next round of retention, in place of any that is under way."""
+    tx.load([RetentionTimer.key_for(store.id)])
+    tx.put(RetentionTimer(store=store.id, id=new_id(), claim=Claim(due_ms=due_ms, resting=True), store_name=store.name))
 
 
 def _mode(request: wire.CreateMemoryStoreRequest) -> StorageMode:
@@ -164,6 +176,8 @@ def _view(store: Store, settings: Settings) -> wire.StoreView:
         reconcile_across_runs=store.reconcile_across_runs,
         daily_token_budget=store.daily_token_budget or None,
         dream_schedule=wire.DreamScheduleView(**dict(store.dream_schedule)) if store.dream_schedule else None,
+        message_ttl_days=store.message_ttl_days or None,
+        memory_ttl_days=store.memory_ttl_days or None,
         created_at=format_ms(store.created_ms),
         updated_at=format_ms(store.updated_ms),
     )

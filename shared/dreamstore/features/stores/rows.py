@@ -43,6 +43,9 @@ class Store(Record):
     daily_token_budget: int = 0
     """Zero is no limit."""
     dream_schedule: DreamSchedule | None = None
+    message_ttl_days: int = 0
+    memory_ttl_days: int = 0
+    """Zero is for ever."""
     created_ms: int
     updated_ms: int
 
@@ -99,6 +102,27 @@ class DreamTimer(Job):
     next_tenant: str = ""
     running: tuple[str, ...] = ()
     """The ids of the Dreams that it started and has not yet seen end."""
+
+    @property
+    def key(self) -> Key:
+        return self.key_for(self.store)
+
+    @classmethod
+    def key_for(cls, store: str) -> Key:
+        return Key(join("job", store, cls.workflow), "head")
+
+
+class RetentionTimer(Job):
+    """Rests between the rounds that remove a store's expired data. Every store has one."""
+
+    kind = "retention"
+    workflow = "retention"
+    store_name: str
+    tenant: str = ""
+    after: str | None = None
+    """With `tenant`, where the present round goes on."""
+    oldest_ms: dict[str, int] = {}  # noqa: RUF012  pydantic copies it.
+    """By class of data, the oldest that the round has left in that tenant."""
 
     @property
     def key(self) -> Key:

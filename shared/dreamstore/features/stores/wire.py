@@ -25,6 +25,7 @@ Description = Annotated[str, max_bytes(1024)]
 ExtractInstructions = Annotated[str, Field(max_length=4096)]
 OutputTypes = Annotated[list[OutputType], Field(min_length=1, max_length=2), AfterValidator(_each_once)]
 WikiSwitch = Annotated[bool, AfterValidator(_no_wiki), Field(description="Only false is served.")]
+TtlDays = Annotated[int, Field(ge=0, le=36500, description="Days from when it was stored. Zero is for ever.")]
 TokenBudget = Annotated[int, Field(ge=0, le=10**12, description="Tokens per UTC day. Zero is no limit.")]
 
 
@@ -53,6 +54,8 @@ class StoreView(StoreReply):
     extract_instructions: str | None = None
     reconcile_across_runs: bool
     daily_token_budget: int | None = None
+    message_ttl_days: int | None = None
+    memory_ttl_days: int | None = None
     dream_schedule: DreamScheduleView | None = None
     created_at: str
     updated_at: str
@@ -69,6 +72,8 @@ class CreateMemoryStoreRequest(StoreRequest):
     wiki_reflection_enabled: WikiSwitch = False
     reconcile_across_runs: bool = False
     daily_token_budget: TokenBudget = 0
+    message_ttl_days: TtlDays = 0
+    memory_ttl_days: TtlDays = 0
     dream_schedule: DreamScheduleInput | None = None
 
     @model_validator(mode="after")
@@ -93,6 +98,8 @@ class UpdateMemoryStoreRequest(StoreRequest):
     wiki_reflection_enabled: WikiSwitch = False
     reconcile_across_runs: bool | None = None
     daily_token_budget: TokenBudget | None = None
+    message_ttl_days: TtlDays | None = None
+    memory_ttl_days: TtlDays | None = None
     dream_schedule: DreamScheduleInput | None = None
 
 
