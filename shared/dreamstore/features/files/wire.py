@@ -9,6 +9,7 @@ from dreamstore.core.scope_filter import ScopeFilter
 from dreamstore.core.wire import NotBlank, PagedRequest, Reply, Request, StoreRequest, Time, zero_means
 from dreamstore.core.wire_scope import ScopeInput, ScopeView
 from dreamstore.features.files.rows import Operation
+from dreamstore.features.search.wire import Thresholds
 
 
 def _not_binary(value: str) -> str:
@@ -192,16 +193,11 @@ class DeleteItemVersionsReply(ItemReply):
     status: Literal["pending"] = "pending"
 
 
-class ItemThresholds(Request):
-    min_similarity: Annotated[float, Field(ge=0, le=1)] = 0
-    min_score: Annotated[float, Field(ge=0, le=1)] = 0
-
-
 class SearchItemsRequest(ItemRequest):
     query: Annotated[str, Field(max_length=8192), NotBlank]
     top_k: Annotated[int, Field(ge=0, le=50), zero_means(10)] = 10
     filter: ScopeFilter | None = None
-    thresholds: ItemThresholds = Field(default_factory=ItemThresholds)
+    thresholds: Thresholds = Field(default_factory=Thresholds)
 
 
 class ItemHit(ItemReply):
