@@ -8,19 +8,21 @@ from dreamstore.core.time import MINUTE_MS
 from dreamstore.features.audit.rows import SHARDS, audit_partition
 from dreamstore.features.audit.trail import Trail
 from dreamstore.features.dreams.purging import delete_some_dreams
+from dreamstore.features.erasure.purge import Batch, past
+from dreamstore.features.erasure.rows import upkeep_partition
 from dreamstore.features.indexing.indexer import Indexer
-from dreamstore.features.stores.rows import RECEIPT_SHARDS, StorePurge, receipt_partition
+from dreamstore.features.stores.rows import RECEIPT_SHARDS, RetentionTimer, StorePurge, receipt_partition
 from dreamstore.jobs.workflow import STAGE_SECONDS, Outcome
 from dreamstore.ports.table import Key, Range
 from dreamstore.ports.workflows import JobRef
 from dreamstore.storage.database import Database
-from dreamstore.storage.indexed import Marker
-from dreamstore.storage.keys import Tenant, join
+from dreamstore.storage.indexed import Marker, Rebuilding
+from dreamstore.storage.keys import join
 from dreamstore.storage.listing import tenants_in
+from dreamstore.storage.records import Record
 from dreamstore.storage.tenants import DirectoryEntry, Head, TenantTransaction
 from dreamstore.storage.transaction import Transaction
 
-_ROWS_AT_ONCE = 40  # Each may take a locator with it, and a transaction holds 100 actions.
 _SECOND_PASS_MS = MINUTE_MS
 """No write waits on the store's row, so requests that began before the deletion may land for this long."""
 
@@ -38,17 +40,20 @@ def purge_store(job: JobRef, *, deadline: Deadline, db: Database, indexer: Index
 
 
 def _batches(store: str, db: Database, indexer: Indexer, trail: Trail, deadline: Deadline) -> Iterator[None]:
-    """Delete, and yield after each batch. What is deleted is the only cursor."""
+    """Delete, and yield after each batch. What is deleted is the only cursor. Jobs go first, which stops them."""
+    yield from _cleared(db, RetentionTimer.key_for(store).partition)
+    yield from _cleared(db, upkeep_partition(store))
     while db.transact(lambda tx: delete_some_dreams(tx, store)):
         yield
     for tenant in tenants_in(db, store, ScopePattern()):
         while indexer.commit(tenant, _delete_some_of_tenant, deadline):
             yield
-    partitions = [(db, receipt_partition(store, shard)) for shard in range(RECEIPT_SHARDS)]
-    partitions += [(trail.db, audit_partition(store, shard)) for shard in range(SHARDS)]
-    for holder, partition in partitions:
-        while _delete_some(holder, partition):
-            yield
+    for shard in range(RECEIPT_SHARDS):
+        yield from _cleared(db, receipt_partition(store, shard))
+    for shard in range(SHARDS):
+        yield from _cleared(trail.db, audit_partition(store, shard))
+    db.table.scrub()
+    trail.db.table.scrub()
 
 
 def _delete_some_of_tenant(tx: TenantTransaction) -> bool:
@@ -56,30 +61,22 @@ def _delete_some_of_tenant(tx: TenantTransaction) -> bool:
 
     A write may land just before the head goes, so only a look after that can find the tenant empty.
     """
-    head = Head.key_for(tx.tenant)
-    keys = _first_keys(tx, tx.tenant, head) or list(filter(tx.stored, [head, DirectoryEntry(tenant=tx.tenant).key]))
-    for key in keys:
-        tx.delete(key)
-    return bool(keys)
+    batch, tenant = Batch(tx), tx.tenant
+
+    def delete(record: Record) -> bool:
+        return isinstance(record, Head | Marker) or batch.remove([record.key])
+
+    for after in ("", past(join(Marker.kind))):
+        batch.walk(Range(tenant.partition), after, delete)
+        if batch.removed:
+            return True
+    batch.remove([Head.key_for(tenant), Rebuilding(tenant=tenant).key, DirectoryEntry(tenant=tenant).key])
+    return bool(batch.removed)
 
 
-def _first_keys(tx: TenantTransaction, tenant: Tenant, head: Key) -> list[Key]:
-    markers = join(Marker.kind)
-    for after in (None, markers + "\U0010ffff"):
-        keys, _ = tx.keys(Range(tenant.partition, after=after), _ROWS_AT_ONCE)
-        if wanted := [key for key in keys if key != head and not key.sort.startswith(markers)]:
-            return wanted
-    return []
-
-
-def _delete_some(db: Database, partition: str) -> bool:
-    def delete(tx: Transaction) -> bool:
-        keys, _ = tx.keys(Range(partition), _ROWS_AT_ONCE)
-        for key in keys:
-            tx.delete(key)
-        return bool(keys)
-
-    return db.transact(delete)
+def _cleared(db: Database, partition: str) -> Iterator[None]:
+    while db.transact(lambda tx: Batch(tx).clear(Range(partition))):
+        yield
 
 
 def _renew(tx: Transaction, key: Key, job: JobRef) -> bool:
