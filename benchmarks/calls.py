@@ -1,7 +1,8 @@
 """Calling one store of a server, as any client would."""
 
 import secrets
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,9 @@ import httpx
 Json = dict[str, Any]
 Post = Callable[[str, Json], Json]
 """Takes an operation and its request, and returns the reply."""
+
+APP = "benchmark"
+_POLL_SECONDS = 0.2
 
 
 class CallFailed(Exception):
@@ -27,7 +31,29 @@ class Store:
 
 
 def scope(tenant: str, run: str = "*") -> Json:
-    return {"appId": "benchmark", "tenantId": tenant, "agentId": "*" if run == "*" else "chat", "runId": run}
+    return {"appId": APP, "tenantId": tenant, "agentId": "*" if run == "*" else "chat", "runId": run}
+
+
+def write(store: Store, **fields: Any) -> None:
+    """Returns once the messages can be searched."""
+    task = store.call("AddMemories", sync=True, **fields)
+    while task["status"] in ("queued", "running"):
+        time.sleep(_POLL_SECONDS)
+        task = store.call("GetMemoryTask", requestId=task["requestId"])["task"]
+    if task["status"] != "completed":
+        raise CallFailed(f"task {task['requestId']} ended as {task['status']}")
+
+
+def add(store: Store, tenant: str, run: str, texts: Sequence[str]) -> None:
+    write(store, scope=scope(tenant, run), messages=[{"role": "user", "content": text} for text in texts])
+
+
+def search(store: Store, tenant: str, query: str, *, rerank: bool, **fields: Any) -> Json:
+    """A reply with a warning is a failure, since some of the work was not done."""
+    reply = store.call("SearchMemories", scope=scope(tenant), query=query, enableRerank=rerank, **fields)
+    if reply.get("warnings"):
+        raise CallFailed(f"a search was not whole: {reply['warnings']}")
+    return reply
 
 
 @contextmanager

@@ -1,21 +1,20 @@
 """Evidence recall@10: the share of the turns that answer a question which are among the first ten returned."""
 
-import argparse
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import fmean
 
 from benchmarks import locomo
-from benchmarks.calls import CallFailed, Json, Store, connected, scope, scratch_store
+from benchmarks.calls import CallFailed, Json, Store, connected, scope, scratch_store, search, write
 from benchmarks.locomo import CATEGORIES, Conversation, Question, Turn
+from benchmarks.report import markdown, parser_for
 
 CUTOFF = 10
 TOP_K = 20
 MESSAGES_PER_CALL = 20
 _BYTES_PER_CALL = 32_000
-_POLL_SECONDS = 0.2
+_MODES = {"on": "Default settings", "off": "`enableRerank:false`"}
 
 
 @dataclass(frozen=True)
@@ -32,31 +31,24 @@ def remember(store: Store, conversations: Iterable[Conversation], *, names: bool
         for session in conversation.sessions:
             where, when = scope(conversation.name, session.name), session.began.isoformat()
             for messages in _batches(_message(turn, names) for turn in session.turns):
-                add(store, scope=where, messages=messages, referenceTime=when)
-
-
-def add(store: Store, **fields: object) -> None:
-    """Returns once the messages can be searched."""
-    task = store.call("AddMemories", sync=True, **fields)
-    while task["status"] in ("queued", "running"):
-        time.sleep(_POLL_SECONDS)
-        task = store.call("GetMemoryTask", requestId=task["requestId"])["task"]
-    if task["status"] != "completed":
-        raise CallFailed(f"task {task['requestId']} ended as {task['status']}")
+                write(store, scope=where, messages=messages, referenceTime=when)
 
 
 def ask(store: Store, conversations: Iterable[Conversation], *, rerank: bool) -> list[Outcome]:
-    options = {"topK": TOP_K, "includeEvidence": True, "enableRerank": rerank}
+    options = {"topK": TOP_K, "includeEvidence": True}
     return [
-        judge(question, store.call("SearchMemories", scope=scope(conversation.name), query=question.text, **options))
+        judge(question, search(store, conversation.name, question.text, rerank=rerank, **options))
         for conversation in conversations
         for question in conversation.questions
     ]
 
 
+def ask_in_modes(store: Store, conversations: Sequence[Conversation], rerank: str = "both") -> dict[str, list[Outcome]]:
+    modes = [mode for mode in _MODES if rerank in (mode, "both")]
+    return {_MODES[mode]: ask(store, conversations, rerank=mode == "on") for mode in modes}
+
+
 def judge(question: Question, reply: Json) -> Outcome:
-    if reply.get("warnings"):
-        raise CallFailed(f"a search was not whole: {reply['warnings']}")
     units = [hit["unit"] for hit in (*reply["results"], *reply["evidence"])]
     first = list(dict.fromkeys(turn_id for unit in units for turn_id in unit["source_turn_ids"]))[:CUTOFF]
     recall = len(question.evidence.intersection(first)) / len(question.evidence)
@@ -66,12 +58,12 @@ def judge(question: Question, reply: Json) -> Outcome:
 def table(runs: Mapping[str, Sequence[Outcome]]) -> str:
     """In Markdown."""
     heads = ["Recall@10", "All", *CATEGORIES.values(), "Mean characters", "Questions"]
-    rows = [heads, ["---"] * len(heads)]
+    rows = []
     for name, outcomes in runs.items():
         groups = [outcomes, *([o for o in outcomes if o.category == category] for category in CATEGORIES)]
         means = [f"{fmean(o.recall for o in group):.3f}" if group else "-" for group in groups]
         rows.append([name, *means, f"{fmean(o.characters for o in outcomes):,.0f}", str(len(outcomes))])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return markdown(heads, rows)
 
 
 def _message(turn: Turn, names: bool) -> Json:
@@ -91,8 +83,7 @@ def _batches(messages: Iterable[Json]) -> list[list[Json]]:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.recall", description=__doc__)
-    parser.add_argument("file", type=Path, help="conversations and questions in LoCoMo's format")
+    parser = parser_for("benchmarks.recall", __doc__)
     parser.add_argument("--url", default="http://127.0.0.1:8470", help="a running server")
     parser.add_argument("--key", required=True, help="an admin API key: a store is made, and deleted afterwards")
     parser.add_argument("--rerank", choices=["on", "off", "both"], default="both")
@@ -100,13 +91,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--wait", type=float, default=0, metavar="SECONDS", help="for an index that lags to catch up")
     given = parser.parse_args(arguments)
     conversations = locomo.read(given.file)
-    modes = {"on": "Default settings", "off": "`enableRerank:false`"}
     try:
         with connected(given.url, given.key) as post, scratch_store(post) as store:
             remember(store, conversations, names=given.names)
             time.sleep(given.wait)
-            chosen = [mode for mode in modes if given.rerank in (mode, "both")]
-            print(table({modes[mode]: ask(store, conversations, rerank=mode == "on") for mode in chosen}))
+            print(table(ask_in_modes(store, conversations, given.rerank)))
     except CallFailed as error:
         raise SystemExit(str(error)) from error
 

@@ -99,10 +99,11 @@ class Segment:
         return ~met if of == "none" else met
 
     def cosines(self, rows: NDArray[np.intp], vector: Vector) -> NDArray[np.float32]:
+        """Row by row: a matrix product wakes a pool of BLAS threads, which spin and wait on a busy machine."""
         # Gathering a row costs about as much as multiplying three where they lie.
         if 4 * len(rows) < len(self.live):
-            return self.vectors[rows] @ vector
-        return (self.vectors @ vector)[rows]
+            return np.asarray(np.vecdot(self.vectors[rows], vector))
+        return np.asarray(np.vecdot(self.vectors, vector)[rows])
 
     def find(self, terms: bytes) -> Found:
         which, rows, counts = self.terms.find(terms)

@@ -21,7 +21,8 @@ def deduplicate(ranked: Sequence[Candidate[Memory]], session: Scope | None) -> l
     if not ranked:
         return []
     vectors = np.array([candidate.vector for candidate in ranked])
-    has_lookalike = (vectors @ vectors.T >= _CLOSE).sum(axis=1) > 1
+    # A matrix product would wake a pool of threads, which takes longer than the work.
+    has_lookalike = (np.vecdot(vectors[:, None], vectors) >= _CLOSE).sum(axis=1) > 1
     clusters: list[Cluster] = []
     by_wording: defaultdict[tuple[str, ...], list[Cluster]] = defaultdict(list)
     for candidate, doubtful in zip(ranked, has_lookalike, strict=True):

@@ -1,0 +1,51 @@
+"""What each signal of the ranking is worth: recall with one of them turned off, without rerank."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from benchmarks import locomo, recall
+from benchmarks.calls import Store
+from benchmarks.in_process import poster, wired
+from benchmarks.locomo import Conversation
+from benchmarks.report import parser_for, progress
+from dreamstore.features.search import operations
+from dreamstore.features.search.weights import WEIGHTS
+
+_NO_NEIGHBOURS = {"earlier": 0, "later": 0, "asked": 0}
+_NO_CUES = {"speaker": 0, "date": 0, "when": 0, "statement": 0}
+
+VARIANTS: dict[str, dict[str, float]] = {
+    "Every signal": {},
+    "No keywords in the score": {"meaning": 1},
+    "No meaning in the score": {"meaning": 0},
+    "No neighbours": {**_NO_NEIGHBOURS},
+    "No more from a question than from a statement": {"asked": WEIGHTS.earlier},
+    "Neighbours lend across a change of subject": {"same_subject": 0},
+    "No session": {"session": 0},
+    "No named speaker": {"speaker": 0},
+    "No named date": {"date": 0},
+    'No "when"': {"when": 0},
+    "No preference for statements": {"statement": 0},
+    "Keywords and meaning alone": {**_NO_NEIGHBOURS, **_NO_CUES, "session": 0},
+}
+
+
+def run(conversations: Sequence[Conversation]) -> str:
+    """In this process, as the weights are not settings."""
+    runs = {}
+    with TemporaryDirectory() as folder, wired(Path(folder)) as wiring:
+        store = Store(poster(wiring), "ablation")
+        store.call("CreateMemoryStore")
+        recall.remember(store, conversations)
+        for name, changes in VARIANTS.items():
+            progress(name)
+            with patch.object(operations, "WEIGHTS", replace(WEIGHTS, **changes)):
+                runs[name] = recall.ask(store, conversations, rerank=False)
+    return recall.table(runs)
+
+
+if __name__ == "__main__":
+    print(run(locomo.read(parser_for("benchmarks.ablation", __doc__).parse_args().file)))
