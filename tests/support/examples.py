@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tests.support.api import STORE, said, scope
+from tests.support.faults import down
 
 PRIVATE_TEXT = "My zither is called Quillon."
 _IN_FILES = {"memoryStoreName": "files", "type": "memoryfile", "scope": scope()}
@@ -29,6 +30,11 @@ class Seed:
         return self.written["memoryIds"][0]
 
     @cached_property
+    def unreconciled_task_id(self):
+        with down(self.service.wiring.index, "search"):
+            return self.service.add("My zither has thirty strings.")["requestId"]
+
+    @cached_property
     def dream_id(self):
         """Still queued."""
         return self.service.call("CreateMemoryDreamTask", scopes=[scope(run="*")])["dreamId"]
@@ -41,6 +47,10 @@ class Seed:
         self.service.drain()
         [action] = self.service.call("ListMemoryDreamActions", dreamId=dream_id)["actions"]
         return {"dreamId": dream_id, "actionIds": [action["actionId"]]}
+
+    @cached_property
+    def erasure_id(self):
+        return self.service.call("EraseMemories", scope=scope(), messageIds=["absent"])["erasureId"]
 
     @cached_property
     def file(self):
@@ -80,6 +90,9 @@ EXAMPLES = {
     "UpdateMemory": Example("write", lambda seed: {"memoryId": seed.memory_id, "text": PRIVATE_TEXT}),
     "DeleteMemory": Example("write", lambda seed: {"memoryId": seed.memory_id}),
     "ListMemoryStoreMessages": _scoped("read"),
+    "RetryMemoryTask": Example("write", lambda seed: {"requestId": seed.unreconciled_task_id}),
+    "UndoMemoryTask": Example("write", lambda seed: {"requestId": seed.task_id}),
+    "ListMemoryHistory": Example("read", lambda seed: {"memoryId": seed.memory_id}),
     "CreateMemoryDreamTask": Example("write", lambda _: {"scopes": [scope()], "instructions": PRIVATE_TEXT}),
     "GetMemoryDreamTask": Example("read", lambda seed: {"dreamId": seed.dream_id}),
     "ListMemoryDreamTasks": _scoped("read"),
@@ -87,6 +100,8 @@ EXAMPLES = {
     "ListMemoryDreamActions": Example("read", lambda seed: {"dreamId": seed.dreamt["dreamId"]}),
     "ApplyMemoryDreamActions": Example("write", lambda seed: seed.dreamt),
     "UndoMemoryDreamActions": Example("write", lambda seed: seed.dreamt),
+    "EraseMemories": _scoped("write"),
+    "GetErasure": Example("read", lambda seed: {"erasureId": seed.erasure_id}),
     "AddItem": _on_file("write", lambda _: {"path": "/b.md", "content": PRIVATE_TEXT}),
     "ListItems": _on_file("read", lambda _: {"view": "full"}),
     "GetItem": _on_file("read", lambda file: {"itemId": file["itemId"], "view": "full"}),

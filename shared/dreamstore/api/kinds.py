@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-_FEATURES = ("access", "audit", "stores", "memories", "ingest", "dreams", "files")
+_FEATURES = ("access", "audit", "stores", "memories", "ingest", "dreams", "files", "erasure")
 
 
 def declare_all() -> None:

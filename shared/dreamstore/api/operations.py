@@ -92,6 +92,8 @@ OPERATIONS = {
         Operation("ListMemoryDreamActions", "dreams.listing", Role.READ, Subject.MEMORIES),
         Operation("ApplyMemoryDreamActions", "dreams.review", Role.WRITE, Subject.MEMORIES),
         Operation("UndoMemoryDreamActions", "dreams.review", Role.WRITE, Subject.MEMORIES),
+        Operation("EraseMemories", "erasure.operations", Role.WRITE, Subject.STORE),
+        Operation("GetErasure", "erasure.operations", Role.READ, Subject.STORE),
         Operation("AddItem", "files.writing", Role.WRITE, Subject.STORE),
         Operation("ListItems", "files.reading", Role.READ, Subject.STORE),
         Operation("GetItem", "files.reading", Role.READ, Subject.STORE),

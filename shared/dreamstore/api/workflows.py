@@ -25,6 +25,8 @@ WORKFLOWS = {
         ),
         Workflow("schedule", (Stage("start_scheduled_dreams", "dreams.schedule"),)),
         Workflow("unlink", (Stage("unlink_items", "files.ranged"),)),
+        Workflow("erase", (Stage("erase_rows", "erasure.stages"), Stage("finish_erasure", "erasure.stages"))),
+        Workflow("retention", (Stage("expire_data", "erasure.retention"),)),
         Workflow("purge", (Stage("purge_store", "erasure.store_purge"),)),
     )
 }
