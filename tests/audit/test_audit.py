@@ -2,7 +2,7 @@
 
 import json
 import logging
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -24,7 +24,7 @@ def test_every_call_on_a_store_is_audited_without_its_text(service, caplog, oper
     caplog.set_level(logging.DEBUG, "dreamstore")
     fields = example_request(operation, service)
     own = {"memoryStoreName": fields["memoryStoreName"], "operation": operation}
-    service.advance(1)
+    service.wiring.clock.ahead += timedelta(seconds=1)
 
     service.call(operation, **fields)
     service.refused(operation, **fields | {PRIVATE_TEXT: PRIVATE_TEXT})
