@@ -41,6 +41,21 @@ def tour_tasks(client):
     assert client.pages("ListMemoryStoreScopes", "scopes", scope=everywhere("tasks")) == [own]
 
 
+def tour_dreams(client):
+    anywhere = everywhere("dreams")
+    for run in ("r1", "r2"):
+        client.add(MILK, scope=scope("dreams", run=run))
+    asked = {"scopes": [anywhere], "applyMode": "proposal", "effort": "low", "minTimestamp": 1, "instructions": None}
+    dream = {"dreamId": client.call("CreateMemoryDreamTask", **asked)["dreamId"]}
+    eventually(lambda: client.call("GetMemoryDreamTask", **dream)["status"] == "completed")
+    [listed] = client.pages("ListMemoryDreamTasks", "tasks", scope=anywhere, minTimestamp="1")
+    [merge] = client.pages("ListMemoryDreamActions", "actions", **dream)
+    assert (listed["dreamId"], merge["action"]) == (dream["dreamId"], "MERGE")
+    assert client.call("ApplyMemoryDreamActions", **dream, actionIds=[merge["actionId"]])["applied"] == 1
+    assert client.texts(scope=anywhere) == [MILK]
+    assert client.refused("CancelMemoryDreamTask", **dream).code == "CONFLICT"
+
+
 def tour_files(client):
     """In the original form of the protocol."""
     store = {"memoryStoreName": "files", "scope": scope()}
