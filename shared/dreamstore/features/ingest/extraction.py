@@ -1,7 +1,6 @@
 """Asking a model for the memories in some passages."""
 
 from collections.abc import Sequence
-from datetime import date
 
 from pydantic import BaseModel, FiniteFloat
 
@@ -47,6 +46,6 @@ def extract(asker: Asker, passages: Sequence[Passage], context: Sequence[Passage
 
 def _shown(number: int, passage: Passage) -> dict[str, object]:
     message = passage.message
-    day = date.fromisoformat(message.said.bucket)
+    said = f"{message.said.weekday} {message.said.bucket}"
     named = {"speaker": message.name} if message.name else {}
-    return {"number": number, "role": message.role, **named, "said": f"{day:%A} {day}", "text": passage.text}
+    return {"number": number, "role": message.role, **named, "said": said, "text": passage.text}

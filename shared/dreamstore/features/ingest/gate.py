@@ -12,7 +12,7 @@ import regex
 
 from dreamstore.core.words import fold, sentences, words
 from dreamstore.features.ingest import details
-from dreamstore.features.ingest.noise import ANSWERING_ROLES, is_filler
+from dreamstore.features.ingest.noise import ANSWERING_ROLES, is_filler, is_question
 from dreamstore.features.memories.facts import EffectiveTime, Fact
 from dreamstore.features.memories.rows import Turn
 
@@ -50,6 +50,13 @@ class Statement:
     def gist(self) -> frozenset[str]:
         return details.gist(self.text)
 
+    @cached_property
+    def asserted(self) -> frozenset[str]:
+        """A person's question often tells something of them. An assistant's does not."""
+        if not self.answers:
+            return self.gist
+        return details.gist_of(sentence for sentence in sentences(self.text) if not is_question(sentence))
+
     @property
     def answers(self) -> bool:
         return self.role.lower() in ANSWERING_ROLES
@@ -81,10 +88,10 @@ def judge(
     if not claim or is_filler(text):
         return Verdict("filler")
     times = [*(statement.said for statement in cited), *filter(None, [effective])]
-    dates = " ".join(f"{time.in_words} {time.bucket}" for time in times)
-    own, around = _gist(cited), _gist(context)
+    dates = " ".join(f"{time.weekday} {time.in_words} {time.bucket}" for time in times)
+    own, around = frozenset().union(*(statement.asserted for statement in cited)), _gist(context)
     claim -= details.gist(dates) - own
-    best = max(range(len(cited)), key=lambda at: (len(claim & cited[at].gist), not cited[at].answers), default=0)
+    best = max(range(len(cited)), key=lambda at: _standing(text, claim, cited[at]), default=0)
     repeats = any(details.share(claim, details.gist(each)) >= _CLOSE for told in known for each in sentences(told))
     if cited and _changes_language(text, claim, cited[best]):
         return Verdict("wrong_language", best)
@@ -93,6 +100,16 @@ def judge(
     if repeats and cited[best].answers:
         return Verdict("echo", best)
     return Verdict(_distortion(text, claim, cited[best], everyone, dates), best)
+
+
+def _standing(text: str, claim: frozenset[str], statement: Statement) -> tuple[bool, float, bool]:
+    """What is said of the user is theirs if they bear it out, though an assistant may say it back in full."""
+    support = details.share(claim, statement.asserted)
+    return _is_about_the_user(text) and not statement.answers and support >= _SUPPORTED, support, not statement.answers
+
+
+def _is_about_the_user(text: str) -> bool:
+    return "user" in words(text)[:2]
 
 
 def _gist(statements: Sequence[Statement]) -> frozenset[str]:
@@ -121,6 +138,8 @@ def _distortion(
     held = _gist(everyone) | details.gist_of({dates, *(statement.speaker for statement in everyone)})
     if details.missing(details.names(text), held) and details.language(text) != "de":
         return "wrong_detail"
+    if source.role.lower() == "assistant" and _is_about_the_user(text):
+        return "wrong_speaker"
     closest = max(sentences(source.text), key=lambda sentence: len(claim & details.gist(sentence)))
     if _is_put_in_another_mouth(text, closest, source.speaker, {statement.speaker for statement in everyone}):
         return "wrong_speaker"

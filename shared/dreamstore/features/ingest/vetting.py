@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import regex
+
 from dreamstore.core.words import fold
 from dreamstore.features.ingest import details
 from dreamstore.features.ingest.candidates import Candidate, Rejection, own_words
@@ -31,7 +33,7 @@ class Vetting:
         claim = details.gist(text[:_MAX_TEXT_LENGTH])
 
         def support(passage: Passage) -> float:
-            return details.share(claim, passage.statement.gist)
+            return details.share(claim, passage.statement.asserted)
 
         ranked = sorted((self.passages[number - 1] for number in numbers), key=support, reverse=True)
         cited = [passage for passage in ranked[:MAX_SOURCES] if support(passage)] or ranked[:1]
@@ -41,7 +43,8 @@ class Vetting:
             cited, repair = [likeliest], "wrong_source"
             verdict = self._judge(text, extracted, cited)
 
-        if verdict.fault in DISTORTIONS:
+        # An assistant says much that is not worth keeping, so its words do not stand in for a garbled memory.
+        if verdict.fault in DISTORTIONS and (verdict.fault == "wrong_language" or not cited[verdict.source].answers):
             return own_words(cited[verdict.source], verdict.fault)
         if verdict.fault:
             shown = text[:_MAX_TEXT_LENGTH] if verdict.fault == "unsupported" else None
@@ -79,8 +82,8 @@ def _stated(text: str, extracted: Extracted, cited: Sequence[Passage]) -> Effect
 def _fact(text: str, extracted: Extracted, cited: Sequence[Passage]) -> Fact:
     message = cited[0].message
     stated = _stated(text, extracted, cited)
-    if stated and fold(stated.expression) in fold(text) and stated.bucket[:4] not in text:
-        text = f"{text} ({stated.bucket})"  # Read months later, "yesterday" would mislead.
+    if stated and stated.bucket[:4] not in text:  # Read months later, a bare "yesterday" would mislead.
+        text = regex.sub(regex.escape(stated.expression), rf"\g<0> ({stated.bucket})", text, 1, flags=regex.IGNORECASE)
     undated_event = extracted.unit_type == "temporal_anchor" and not stated
     return Fact(
         text=text,

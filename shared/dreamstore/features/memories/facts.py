@@ -1,6 +1,6 @@
 """What a memory says, when it holds, and why it changed."""
 
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Literal, Self
 
 from dreamstore.core.time import MINUTE_MS, from_ms, to_ms
@@ -43,6 +43,10 @@ class EffectiveTime(Value):
         """The date and, if it was stated, the day of the telling too: a search may name either."""
         dates = dict.fromkeys([self.bucket, (self.anchor or {}).get("reference_date", self.bucket)])
         return " ".join(map(_in_words, dates))
+
+    @property
+    def weekday(self) -> str:
+        return f"{date.fromisoformat(self.bucket):%A}" if self.precision in ("second", "day") else ""
 
     @property
     def expression(self) -> str:

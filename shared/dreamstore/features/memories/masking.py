@@ -32,13 +32,14 @@ _SHAPED = (
     r"(?<![\w-])(?:[sr]k[-_]|gh[opusr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_|pypi-|AIza)(?=[\w-]*[\dA-Z])[\w-]{16,}",
 )
 _SECRET = regex.compile("|".join([*_SHAPED, *(f"(?i:{pattern})" for pattern in _LABELLED)]))
+_MASKED = regex.compile(rf"{regex.escape(MASK)}\W*")
 _LONG_RUN = regex.compile(r"(?<![\w+/.=-])[A-Za-z0-9+/_-]{32,}={0,2}")
 _CASE_OR_DIGIT_CHANGE = regex.compile(r"[a-z](?=[A-Z\d])|\d(?=[A-Za-z])")
 _CARD = regex.compile(r"(?<![\w.-])[2-6]\d{3}(?:\d{9,15}|([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))(?!\w)")
 
 
 def mask(text: str) -> str:
-    text = _SECRET.sub(MASK, text)
+    text = _SECRET.sub(lambda found: found[0] if _MASKED.fullmatch(found[0]) else MASK, text)
     text = _LONG_RUN.sub(lambda run: MASK if _looks_random(run[0]) else run[0], text)
     return _CARD.sub(lambda number: MASK if _passes_luhn(number[0]) else number[0], text)
 
