@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from dreamstore.core.deadline import Deadline
+from dreamstore.core.words import fold, words
 from dreamstore.features.dreams import merging, questions
 from dreamstore.features.dreams.evidence import Evidence, cited, shown_memory, shown_text, shown_turns
 from dreamstore.features.dreams.ledger import Proposal
@@ -13,11 +14,12 @@ from dreamstore.features.dreams.rows import Finding, Options
 from dreamstore.features.indexing.finder import Finder
 from dreamstore.features.ingest import details, safety
 from dreamstore.features.ingest.asking import Asker
+from dreamstore.features.ingest.dates import stated_time
 from dreamstore.features.ingest.gate import CONTEXT_TURNS, Statement, judge
 from dreamstore.features.memories.facts import Fact
 from dreamstore.features.memories.masking import mask
 from dreamstore.features.memories.rows import Memory, Turn
-from dreamstore.features.memories.sameness import same_fact
+from dreamstore.features.memories.sameness import same_fact, spelled_out
 from dreamstore.ports.models import Embedder
 from dreamstore.ports.search_index import Query, Selection
 from dreamstore.storage.indexed import StoredVector
@@ -174,6 +176,8 @@ def _adding(missed: MissedFact, evidence: Evidence, options: Options, known: Seq
     verdict = judge(missed.text, cited(missed.sources, everything), near, background=everything)
     if verdict.fault:
         return verdict.fault
+    if Statement.of(turns[verdict.source]).answers and not _speaks_of_itself(turns[verdict.source]):
+        return "echo"
     fact = _fact_of(missed, turns[verdict.source])
     if any(_covers(other, fact) for other in known):
         return "already_remembered"
@@ -184,7 +188,18 @@ def _adding(missed: MissedFact, evidence: Evidence, options: Options, known: Seq
 
 
 def _fact_of(missed: MissedFact, turn: Turn) -> Fact:
-    return Fact(text=mask(missed.text), speaker=turn.speaker, effective=turn.said, unit_type=missed.unit_type)
+    text = mask(missed.text)
+    stated = stated_time(text, turn.said)
+    if stated is None or stated.expression not in fold(turn.text):
+        unit_type = "atomic_fact" if missed.unit_type == "temporal_anchor" else missed.unit_type
+        return Fact(text=text, speaker=turn.speaker, effective=turn.said, unit_type=unit_type)
+    dated = text if stated.bucket[:4] in text else f"{text} ({stated.bucket})"
+    return Fact(text=dated, speaker=turn.speaker, effective=stated, unit_type=missed.unit_type)
+
+
+def _speaks_of_itself(turn: Turn) -> bool:
+    """What else an assistant says may be recalled from a memory that has since been deleted."""
+    return "i" in words(spelled_out(turn.text))
 
 
 def _covers(held: Fact, new: Fact) -> bool:

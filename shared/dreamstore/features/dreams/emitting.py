@@ -1,6 +1,7 @@
 """Skills and profiles. They are published as they are planned, and change no memory."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from dreamstore.core.ids import derived_id
 from dreamstore.core.words import fold
@@ -80,7 +81,7 @@ def supersede_earlier(db: Database, dream: Dream, new: Emission) -> None:
         covered = old.scope == new.scope or dream.options.reach(old.scope) is not None
         earlier = old.dream_id != new.dream_id and old.created_ms <= new.created_ms
         if old.subject == new.subject and covered and earlier and not old.superseded:
-            db.change(new.tenant, lambda tx: supersede(tx, old))  # noqa: B023  Called at once.
+            db.change(new.tenant, partial(supersede, seen=old))
 
 
 def _skill(skill: Skill, evidence: Evidence, options: Options) -> Proposal | str:

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from dreamstore.core.deadline import Deadline
 from dreamstore.core.ids import new_id
@@ -78,7 +79,7 @@ def mark_next_tenant(dream: Dream, db: Database) -> None:
     tenant, spans = spans_of(dream, dream.tenants_marked, db)
     processed = [span for span in spans if not span.failed]
     for start in range(0, len(processed), _MARKED_AT_ONCE):
-        db.change(tenant, lambda tx: _mark(tx, dream, processed[start : start + _MARKED_AT_ONCE]))  # noqa: B023
+        db.change(tenant, partial(_mark, dream=dream, spans=processed[start : start + _MARKED_AT_ONCE]))
     db.transact(lambda tx: advance(tx, held(tx, dream.ref), tenants_marked=dream.tenants_marked + 1))
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from dreamstore.core.errors import NotFound
@@ -56,7 +57,7 @@ def write_all(db: Database, job: JobRef, records: Sequence[Record]) -> None:
             tx.put(record)
 
     for start in range(0, len(records), _ROWS_AT_ONCE):
-        db.transact(lambda tx: write(tx, records[start : start + _ROWS_AT_ONCE]))  # noqa: B023  Called at once.
+        db.transact(partial(write, some=records[start : start + _ROWS_AT_ONCE]))
 
 
 def record_plan(

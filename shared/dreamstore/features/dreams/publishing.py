@@ -5,6 +5,7 @@ to each memory, and only then filled. A deletion in between takes the empty row,
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 from dreamstore.core.deadline import Deadline
 from dreamstore.features.dreams.consolidating import Plan
@@ -27,47 +28,45 @@ class Outdated(Exception):
 def publish(
     dream: Dream, plan: Plan, evidence: Evidence, next_memory: int, db: Database, indexer: Indexer, deadline: Deadline
 ) -> None:
-    tenant, epoch = evidence.view.tenant, evidence.view.head.epoch
-    blank = Findings(
-        **evidence.view.birth(plan.proposals[0].scope),
-        dream_id=dream.id,
-        batch=dream.batches_planned,
-        next_memory=next_memory,
-    )
-
-    def check(tx: TenantTransaction) -> None:
-        tx.load([dream.key, blank.key])
-        if held(tx, dream.ref).batches_planned != dream.batches_planned:
-            raise Released
-        if tx.head.epoch != epoch:
-            raise Outdated
-        tx.guard(dream.key)
-
-    def reserve(tx: TenantTransaction) -> None:
-        check(tx)
-        tx.put(blank)
-
-    def tie(tx: TenantTransaction, memory_ids: Sequence[str]) -> None:
-        check(tx)
-        states = last_states(tx, memory_ids)
-        if len(states) < len(memory_ids):
-            raise Outdated
-        for state in states:
-            changes.tie(tx, state.id, blank.changed(shown=state.sources))
-            tx.put(state)  # Unchanged, but a deletion that has already listed its ties must now start again.
-
-    def fill(tx: TenantTransaction) -> list[Emission]:
-        check(tx)
-        if tx.get(Findings, blank.key) is None:
-            raise Outdated
-        entries = tuple(proposal.finding for proposal in plan.proposals if proposal.finding)
-        tx.put(blank.changed(entries=entries, shown=evidence.provenance()))
-        actions = record_plan(tx, dream, plan.proposals, plan.rejected, blank.key.sort)
-        return [list_emission(tx, a, entry.extract) for a, entry in zip(actions, entries, strict=True) if entry.extract]
-
-    db.change(tenant, reserve)
+    born = evidence.view.birth(plan.proposals[0].scope)
+    blank = Findings(**born, dream_id=dream.id, batch=dream.batches_planned, next_memory=next_memory)
+    db.change(blank.tenant, partial(_reserve, dream, blank))
     ids = [state.id for state in evidence.states]
     for start in range(0, len(ids), _TIED_AT_ONCE):
-        indexer.commit(tenant, lambda tx: tie(tx, ids[start : start + _TIED_AT_ONCE]), deadline)  # noqa: B023
-    for emission in db.change(tenant, fill):
+        indexer.commit(blank.tenant, partial(_tie, dream, blank, ids[start : start + _TIED_AT_ONCE]), deadline)
+    for emission in db.change(blank.tenant, partial(_fill, dream, blank, plan, evidence)):
         supersede_earlier(db, dream, emission)
+
+
+def _check(dream: Dream, blank: Findings, tx: TenantTransaction) -> None:
+    tx.load([dream.key, blank.key])
+    if held(tx, dream.ref).batches_planned != blank.batch:
+        raise Released
+    if tx.head.epoch != blank.epoch:
+        raise Outdated
+    tx.guard(dream.key)
+
+
+def _reserve(dream: Dream, blank: Findings, tx: TenantTransaction) -> None:
+    _check(dream, blank, tx)
+    tx.put(blank)
+
+
+def _tie(dream: Dream, blank: Findings, memory_ids: Sequence[str], tx: TenantTransaction) -> None:
+    _check(dream, blank, tx)
+    states = last_states(tx, memory_ids)
+    if len(states) < len(memory_ids):
+        raise Outdated
+    for state in states:
+        changes.tie(tx, state.id, blank.changed(shown=state.sources))
+        tx.put(state)  # Unchanged, but a deletion that has already listed its ties must now start again.
+
+
+def _fill(dream: Dream, blank: Findings, plan: Plan, evidence: Evidence, tx: TenantTransaction) -> list[Emission]:
+    _check(dream, blank, tx)
+    if tx.get(Findings, blank.key) is None:
+        raise Outdated
+    entries = tuple(proposal.finding for proposal in plan.proposals if proposal.finding)
+    tx.put(blank.changed(entries=entries, shown=evidence.provenance()))
+    actions = record_plan(tx, dream, plan.proposals, plan.rejected, blank.key.sort)
+    return [list_emission(tx, a, entry.extract) for a, entry in zip(actions, entries, strict=True) if entry.extract]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 from dreamstore.core.deadline import Deadline
@@ -83,7 +84,7 @@ def apply_dream(job: JobRef, *, deadline: Deadline, db: Database, launcher: Laun
         weighed = dream.actions
         for action in islice(db.view().each(Action, rest, batch=5), _WEIGHED_AT_ONCE):
             if _is_safe(action, dream):
-                indexer.commit(action.tenant, lambda tx: apply(tx, action), deadline)  # noqa: B023  Called at once.
+                indexer.commit(action.tenant, partial(apply, action=action), deadline)
                 return
             weighed = action.number + 1
         db.transact(lambda tx: advance(tx, held(tx, job), actions_weighed=weighed))

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Literal, TypeVar
@@ -44,44 +44,42 @@ class _Reading:
 
     material: Material
     spans: Sequence[Span]
-    ends: dict[Scope, Mark] = field(default_factory=dict)
+    ends: dict[Scope, Mark] = field(default_factory=lambda: defaultdict(Mark))
     messages: set[tuple[Scope, int]] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
 
     def passages(self, limit: int) -> list[_Passage]:
         taken = []
-        streams = [self._marked(self.material.turns(span.scope, span.start), "turn") for span in self.spans]
-        for turn, take in heapq.merge(*streams, key=lambda entry: entry[0].at_ms):
+        streams = [self._in_range(self.material.turns(span.scope, span.start)) for span in self.spans]
+        for turn, unbroken in heapq.merge(*streams, key=lambda entry: entry[0].at_ms):
             message = (turn.scope, turn.source.message)
             if message not in self.messages and len(self.messages) >= limit:
                 self.warnings.append(left_behind("messages", "maxMessages"))
                 break
-            take()
+            if unbroken:
+                self.ends[turn.scope] = self.ends[turn.scope].changed(turn=turn.key.sort)
             self.messages.add(message)
             taken.append(_Passage(turn.key.sort, turn.scope, len(turn.text)))
         return taken
 
     def sketches(self, limit: int, space: EmbeddingSpace) -> list[Sketch]:
         taken: list[Sketch] = []
-        streams = [self._marked(self.material.memories(span.scope, span.start), "memory") for span in self.spans]
-        for memory, take in heapq.merge(*streams, key=lambda entry: entry[0].created_ms):
+        streams = [self._in_range(self.material.memories(span.scope, span.start)) for span in self.spans]
+        for memory, unbroken in heapq.merge(*streams, key=lambda entry: entry[0].created_ms):
             if len(taken) >= limit:
                 self.warnings.append(left_behind("memories", "maxMemories"))
                 break
-            take()
+            if unbroken:
+                self.ends[memory.scope] = self.ends[memory.scope].changed(memory=memory.key.sort)
             taken.append(Sketch.of(memory, space, is_new=True))
         return taken
 
-    def _marked(self, records: Iterator[R], name: Literal["turn", "memory"]) -> Iterator[tuple[R, Callable[[], None]]]:
+    def _in_range(self, records: Iterator[R]) -> Iterator[tuple[R, bool]]:
+        """Each comes with whether none before it was passed over."""
         unbroken = True
-
-        def take() -> None:
-            if unbroken:
-                self.ends[record.scope] = self.ends.get(record.scope, Mark()).changed(**{name: record.key.sort})
-
         for record in records:
             if self.material.in_range(record):
-                yield record, take
+                yield record, unbroken
             else:
                 unbroken = False
 
@@ -95,7 +93,7 @@ def survey_next_tenant(dream: Dream, db: Database, space: EmbeddingSpace, *, has
     new = reading.sketches(options.max_memories - dream.memory_count, space)
     sketches = [*grouping.closest_old(new, _processed(material, space)), *new]
     batches = _Cutter(dream, material).cut(sketches, passages, has_model=has_model)
-    ended = [span.changed(end=reading.ends.get(span.scope, Mark())) for span in spans]
+    ended = [span.changed(end=reading.ends[span.scope]) for span in spans]
     write_all(db, dream.ref, [*batches, *ended])
 
     def publish(tx: Transaction) -> None:
