@@ -19,17 +19,20 @@ class Data:
             projection_type=dynamodb.ProjectionType.KEYS_ONLY,
         )
         self.audit_table = _table(stack, "AuditTable", environment)
-        self.secret = secretsmanager.Secret(
+        secret = secretsmanager.CfnSecret(
             stack,
             "Secret",
             description=f"Every key of {environment.prefix} is derived from this",
-            generate_secret_string=secretsmanager.SecretStringGenerator(password_length=64, exclude_punctuation=True),
-            removal_policy=removal_policy(environment),
+            generate_secret_string=secretsmanager.CfnSecret.GenerateSecretStringProperty(
+                password_length=64, exclude_punctuation=True
+            ),
         )
-        accept(self.secret, "SMG4", "Keys are derived from this secret, so rotating it would revoke them all.")
+        secret.apply_removal_policy(_removal_policy(environment))
+        accept(secret, "SMG4", "Keys are derived from this secret, so rotating it would revoke them all.")
+        self.secret_arn = secret.attr_id  # On AWS its Ref is the same, but an emulator may give the name for that.
 
 
-def removal_policy(environment: Environment) -> RemovalPolicy:
+def _removal_policy(environment: Environment) -> RemovalPolicy:
     return RemovalPolicy.RETAIN if environment.protect_data else RemovalPolicy.DESTROY
 
 
@@ -46,7 +49,7 @@ def _table(stack: Stack, name: str, environment: Environment) -> dynamodb.Table:
             point_in_time_recovery_enabled=environment.protect_data
         ),
         deletion_protection=environment.protect_data,
-        removal_policy=removal_policy(environment),
+        removal_policy=_removal_policy(environment),
     )
     if not environment.protect_data:
         accept(table, "DDB3", "This environment's data is disposable: protect_data is off.")

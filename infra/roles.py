@@ -79,7 +79,7 @@ def state_machine_prefix(environment: Environment) -> str:
 
 def _storage_grants(data: Data) -> Iterator[Grant]:
     table, audit = data.table.table_arn, data.audit_table.table_arn
-    yield Grant(Access.READ_SECRET, ["secretsmanager:GetSecretValue"], [data.secret.secret_arn])
+    yield Grant(Access.READ_SECRET, ["secretsmanager:GetSecretValue"], [data.secret_arn])
     yield Grant(Access.READ_TABLE, _READS, [table])
     yield Grant(Access.WRITE_TABLE, _WRITES, [table])
     yield Grant(Access.FIND_OVERDUE, ["dynamodb:Query"], [f"{table}/index/{DUE_INDEX}"])

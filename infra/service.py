@@ -58,7 +58,7 @@ def build_service(stack: Stack, environment: Environment, data: Data, search: Se
 def _settings(environment: Environment, data: Data, search: Search) -> dict[str, str]:
     return {name: str(value) for name, value in environment.chosen_settings.items()} | {
         "instance_name": environment.prefix,
-        "secret_arn": data.secret.secret_arn,
+        "secret_arn": data.secret_arn,
         "table_provider": "dynamodb",
         "dynamodb_table": data.table.table_name,
         "dynamodb_audit_table": data.audit_table.table_name,

@@ -1,6 +1,7 @@
 """The synthesized templates. Synthesis itself fails on any finding of cdk-nag that is not accepted with a reason."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -125,10 +126,10 @@ def test_search_sleeps_in_dev_and_stays_warm_in_prod(shipped):
 def test_two_environments_share_no_name(shipped):
     def names(assembly):
         resources = [resource for part in PARTS for resource in assembly.template(part)["Resources"].values()]
-        named = [(key, value) for each in resources for key, value in each.get("Properties", {}).items()]
-        return {value for key, value in named if key.endswith("Name") and isinstance(value, str)}
+        named = [pair for each in resources for pair in each.get("Properties", {}).items() if "{" not in str(pair[1])]
+        return {str(value) for key, value in named if re.fullmatch(r"(?!Metric|Stage).*Name", key)}
 
-    assert names(shipped["dev"]) & names(shipped["staging"]) == {"$default"}
+    assert names(shipped["dev"]) & names(shipped["staging"]) == set()
 
 
 def test_only_stages_that_call_models_are_bounded(shipped):
