@@ -98,7 +98,8 @@ def test_plain_dates_resolve_against_the_speakers_own_day(text, bucket):
         ("gestern", "2024-03-11", "2024-03-11"),
         ("yesterday", "2024-03-10", "2024-03-11"),
         ("letzten Sommer", "2023", None),
-        ("", "2024-03-12", None),
+        ("", "2024-03-11", None),
+        ("I fell", "2024-03-12", None),
         ("gestern", "2024-13-01", None),
     ],
 )

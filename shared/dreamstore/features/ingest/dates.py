@@ -38,12 +38,15 @@ def stated_time(text: str, said: EffectiveTime) -> EffectiveTime | None:
 
 
 def proposed_time(words: str, proposed: str, text: str, said: EffectiveTime) -> EffectiveTime | None:
-    """A model's date counts only if `text` holds the words for it, and code cannot resolve them."""
+    """A model's date counts only if `text` holds the words for it, and code cannot resolve them.
+
+    One that is just the message's own date says nothing, and is what a small model gives when it finds none.
+    """
     if not words.strip() or fold(words) not in fold(text):
         return None
     if plain := stated_time(words, said):
         return plain
-    if parts := _ISO.fullmatch(proposed):
+    if proposed != said.bucket and (parts := _ISO.fullmatch(proposed)):
         with suppress(ValueError):
             return _effective(_on(*parts.groups()), words, said)
     return None
