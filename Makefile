@@ -33,8 +33,9 @@ sam-local: .venv/installed-dev
 	$(BIN)/python -m infra.sam_variables $(ENV) >cdk.out/variables.json
 	sam local start-api --template cdk.out/dreamstore-$(ENV)-service.template.json --env-vars cdk.out/variables.json $(ARGS)
 
-openapi: .venv/installed
+openapi: .venv/installed-dev
 	$(BIN)/python -m dreamstore.api.openapi
+	$(BIN)/python shared/dreamstore/client/_generate.py
 
 constraints: .venv/installed-dev
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \

@@ -54,5 +54,5 @@ def test_a_confinement_that_names_nothing_makes_no_key(tmp_path, limit):
 def test_revoking_an_unknown_key_fails_in_one_line(tmp_path):
     result = dreamstore("keys", "revoke", "0" * 20, "--data-dir", tmp_path)
 
-    assert (result.returncode, result.stdout) == (1, "")
+    assert (result.returncode, result.stdout) == (3, "")
     assert result.stderr.startswith("Error: key not found")

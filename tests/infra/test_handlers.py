@@ -90,4 +90,4 @@ def test_an_environment_that_is_not_deployed_is_named_with_the_region(aws):
 def test_a_command_refuses_both_a_folder_and_an_environment(tmp_path):
     result = dreamstore("keys", "list", "--env", "dev", "--data-dir", tmp_path)
 
-    assert (result.returncode, result.stderr) == (1, "Error: give --env or --data-dir, not both\n")
+    assert (result.returncode, result.stderr) == (2, "Error: give --env or --data-dir, not both\n")

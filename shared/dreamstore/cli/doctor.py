@@ -1,33 +1,33 @@
 """`dreamstore doctor`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING
 
-import httpx
 import typer
 
-from dreamstore.cli.checks import CHECKS, Problem, Trial, clean_up
-from dreamstore.core.errors import InvalidRequest
+from dreamstore.cli import output
+from dreamstore.cli.options import Service, with_options
+
+if TYPE_CHECKING:
+    from dreamstore.cli.checks import Trial
 
 _REPLY_SECONDS = 35
 
 
-def doctor(
-    url: Annotated[str, typer.Option(envvar="DREAMSTORE_URL", help="The service.")] = "http://127.0.0.1:8470",
-    key: Annotated[str, typer.Option(envvar="DREAMSTORE_API_KEY", help="An admin key that is not confined.")] = "",
-) -> None:
-    """Try a running service from end to end, in a scratch store, and name what is wrong."""
-    if not (key.isascii() and key.isprintable()):
-        raise InvalidRequest("the key holds characters that no key has")
-    try:
-        http = httpx.Client(base_url=url, timeout=_REPLY_SECONDS)
-    except httpx.InvalidURL as error:
-        raise InvalidRequest(f"the URL is not valid: {error}") from error
-    with http:
-        healthy = _examine(Trial(http, key.strip()))
+@with_options
+def doctor(at: Service) -> None:
+    """Try a running service from end to end, in a scratch store, and name what is wrong. Needs an admin key."""
+    from dreamstore.cli.checks import Trial
+    from dreamstore.client._endpoint import locate
+
+    endpoint = locate(at.url, at.key, at.data_dir)
+    with endpoint.connect(_REPLY_SECONDS) as http:
+        healthy = _examine(Trial(http, endpoint.api_key))
     raise typer.Exit(0 if healthy else 1)
 
 
-def _examine(trial: Trial) -> bool:
+def _examine(trial: "Trial") -> bool:
+    from dreamstore.cli.checks import CHECKS, Problem, clean_up
+
     healthy = True
     try:
         for position, check in enumerate(CHECKS, 1):
@@ -50,4 +50,4 @@ def _examine(trial: Trial) -> bool:
 
 
 def _report(verdict: str, name: str, detail: str = "") -> None:
-    print(f"{verdict:<8}{name:<12}{detail}".rstrip(), flush=True)
+    print(output.inert(f"{verdict:<8}{name:<12}{detail}".rstrip()), flush=True)

@@ -1,37 +1,34 @@
 """`dreamstore keys`."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
+from dreamstore.cli.options import AsJson
 from dreamstore.cli.storage import DataDir, Env, opened
 from dreamstore.core.scope import Confinement
 from dreamstore.core.time import format_ms
-from dreamstore.features.access.keys import create_key, list_keys, revoke_key
-from dreamstore.features.access.rows import Role
 
 app = typer.Typer(help="Make, list and revoke keys.", no_args_is_help=True)
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @app.command()
 def create(
     data_dir: DataDir = None,
     env: Env = None,
-    role: Annotated[Role, typer.Option(help="What the key may do.")] = Role.ADMIN,
+    role: Annotated[Literal["read", "write", "admin"], typer.Option(help="What the key may do.")] = "admin",
     store: Annotated[str | None, typer.Option(help="Confine the key to this store.")] = None,
     app_id: Annotated[str | None, typer.Option("--app", help="Confine the key to this appId.")] = None,
     tenant: Annotated[str | None, typer.Option(help="Confine the key to this tenantId.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a key, and show its secret this once."""
+    from dreamstore.features.access.keys import create_key
+    from dreamstore.features.access.rows import Role
+
     with opened(data_dir, env) as wiring:
-        credentials = create_key(wiring.db, wiring.secret, role, Confinement(store, app_id, tenant))
+        credentials = create_key(wiring.db, wiring.secret, Role(role), Confinement(store, app_id, tenant))
     if as_json:
         print(credentials.model_dump_json())
         return
@@ -43,6 +40,12 @@ def create(
 @app.command("list")
 def list_all(data_dir: DataDir = None, env: Env = None, as_json: AsJson = False) -> None:
     """List the keys, without their secrets."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    from dreamstore.features.access.keys import list_keys
+
     with opened(data_dir, env) as wiring:
         rows = [
             {
@@ -77,6 +80,8 @@ def revoke(
     as_json: AsJson = False,
 ) -> None:
     """Revoke a key. It stops working at once."""
+    from dreamstore.features.access.keys import revoke_key
+
     with opened(data_dir, env) as wiring:
         revoke_key(wiring.db, key_id)
     print(json.dumps({"accessKeyId": key_id, "revoked": True}) if as_json else f"Revoked {key_id}.")

@@ -11,9 +11,6 @@ import typer
 from dreamstore.cli.storage import DataDir
 from dreamstore.core.errors import Misconfigured
 from dreamstore.core.scope import Confinement
-from dreamstore.core.settings import Settings
-from dreamstore.features.access.keys import create_key, list_keys
-from dreamstore.features.access.rows import Role
 
 _SCOPE = {"appId": "demo", "tenantId": "me"}
 _FIRST_CALLS: dict[str, dict[str, object]] = {
@@ -31,6 +28,9 @@ def serve(
     tls_key: Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="Its private key.")] = None,
 ) -> None:
     """Run the service on this machine."""
+    from dreamstore.core.settings import Settings
+    from dreamstore.features.access.keys import create_key, list_keys
+    from dreamstore.features.access.rows import Role
     from dreamstore.runtime import server
     from dreamstore.runtime.local import LocalWiring
     from dreamstore.runtime.local_address import announced
@@ -62,6 +62,7 @@ def serve(
 
 def fetch_models() -> None:
     """Download the embedding and reranking models, so that later starts need no network."""
+    from dreamstore.core.settings import Settings
     from dreamstore.runtime import providers
 
     settings = Settings.load()

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dreamstore.core.errors import InvalidRequest
-from dreamstore.core.settings import Settings
 
 if TYPE_CHECKING:
     from dreamstore.runtime.wiring import Wiring
@@ -28,6 +27,7 @@ def opened(data_dir: Path | None, env: str | None = None) -> Iterator["Wiring"]:
 
         yield deployed_wiring(env)
         return
+    from dreamstore.core.settings import Settings
     from dreamstore.runtime.local import LocalWiring
 
     with closing(LocalWiring(Settings.load(data_dir=data_dir))) as wiring:

@@ -4,6 +4,7 @@ from dreamstore.client.models._audit import AuditedRequest, ListMemoryStoreReque
 from dreamstore.client.models._dreams import (
     ActionCounts,
     ActionResult,
+    ActionUndoResult,
     ActionView,
     ApplyMemoryDreamActionsReply,
     CancelMemoryDreamTaskReply,
@@ -18,7 +19,6 @@ from dreamstore.client.models._dreams import (
     NewMemory,
     SourceMemory,
     UndoMemoryDreamActionsReply,
-    dreamstore__features__dreams__wire__UndoResult,
 )
 from dreamstore.client.models._erasure import ErasedCounts, EraseMemoriesReply, GetErasureReply
 from dreamstore.client.models._files import (
@@ -35,6 +35,7 @@ from dreamstore.client.models._files import (
 )
 from dreamstore.client.models._ingest import (
     AddMemoriesReply,
+    DecisionUndoResult,
     DecisionView,
     GetMemoryTaskReply,
     Interaction,
@@ -44,7 +45,6 @@ from dreamstore.client.models._ingest import (
     TaskView,
     UndoMemoryTaskReply,
     UsageView,
-    dreamstore__features__ingest__wire__UndoResult,
 )
 from dreamstore.client.models._memories import (
     CauseView,
@@ -74,6 +74,7 @@ from dreamstore.client.models._stores import (
 __all__ = [
     "ActionCounts",
     "ActionResult",
+    "ActionUndoResult",
     "ActionView",
     "Actor",
     "AddMemoriesReply",
@@ -82,6 +83,7 @@ __all__ = [
     "CancelMemoryDreamTaskReply",
     "CauseView",
     "CreateMemoryDreamTaskReply",
+    "DecisionUndoResult",
     "DecisionView",
     "DeleteItemReply",
     "DeleteItemVersionsReply",
@@ -138,6 +140,4 @@ __all__ = [
     "UpdateMemoryReply",
     "UsageView",
     "VersionView",
-    "dreamstore__features__dreams__wire__UndoResult",
-    "dreamstore__features__ingest__wire__UndoResult",
 ]

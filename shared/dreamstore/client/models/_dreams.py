@@ -200,7 +200,7 @@ class ApplyMemoryDreamActionsReply(Model):
     results: list[ActionResult]
 
 
-class dreamstore__features__dreams__wire__UndoResult(Model):
+class ActionUndoResult(Model):
     action_id: str
     status: str
     restored_memory_ids: list[str] | None = None
@@ -212,4 +212,4 @@ class UndoMemoryDreamActionsReply(Model):
     dream_id: str
     undone: int
     skipped: int
-    results: list[dreamstore__features__dreams__wire__UndoResult]
+    results: list[ActionUndoResult]

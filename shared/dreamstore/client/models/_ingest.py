@@ -94,7 +94,7 @@ class RetryMemoryTaskReply(Model):
     task: TaskView
 
 
-class dreamstore__features__ingest__wire__UndoResult(Model):
+class DecisionUndoResult(Model):
     """What became of one of the task's decisions."""
 
     outcome: str
@@ -108,4 +108,4 @@ class UndoMemoryTaskReply(Model):
     memory_store_name: str
     undone: int
     skipped: int
-    results: list[dreamstore__features__ingest__wire__UndoResult]
+    results: list[DecisionUndoResult]

@@ -72,15 +72,15 @@ def undo_memory_dream_actions(
     """Restore what applied actions changed. An action whose result has changed since is left as it is."""
     dream = _reviewable(visible_dream(db.view(), store, request.dream_id, confinement, note))
 
-    def undo(action_id: str, action: Action | None) -> wire.UndoResult:
+    def undo(action_id: str, action: Action | None) -> wire.ActionUndoResult:
         if action is None:
-            return wire.UndoResult(action_id=action_id, status="not_found")
+            return wire.ActionUndoResult(action_id=action_id, status="not_found")
         deadline.check("undoing actions; those already undone stay so, so ask again")
         try:
             restored = indexer.commit(action.tenant, lambda tx: undo_action(tx, action, request_id), deadline)
         except NotUndone as refusal:
-            return wire.UndoResult(action_id=action_id, status="skipped", reason=str(refusal))
-        return wire.UndoResult(action_id=action_id, status="undone", restored_memory_ids=restored)
+            return wire.ActionUndoResult(action_id=action_id, status="skipped", reason=str(refusal))
+        return wire.ActionUndoResult(action_id=action_id, status="undone", restored_memory_ids=restored)
 
     chosen = _named(db, dream, request.action_ids) if request.action_ids else _all_applied(db, dream)
     results = [undo(action_id, action) for action_id, action in chosen]

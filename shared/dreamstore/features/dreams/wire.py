@@ -263,7 +263,7 @@ class UndoMemoryDreamActionsRequest(DreamRequest):
     action_ids: ActionIds | None = None
 
 
-class UndoResult(Reply):
+class ActionUndoResult(Reply):
     action_id: str
     status: Literal["undone", "skipped", "not_found"]
     restored_memory_ids: list[str] | None = None
@@ -274,4 +274,4 @@ class UndoMemoryDreamActionsReply(StoreReply):
     dream_id: str
     undone: int
     skipped: int
-    results: list[UndoResult]
+    results: list[ActionUndoResult]

@@ -40,7 +40,7 @@ def undo_memory_task(
     if task.ended_ms is None:
         raise Conflict(f"the task is still {task.status}: undo it once it has ended")
     changing = [decision for decision in reversed(task.decisions) if decision.is_new or decision.outcome == "DELETE"]
-    results: list[wire.UndoResult] = []
+    results: list[wire.DecisionUndoResult] = []
     for start in range(0, len(changing), _DECISIONS_AT_ONCE):
         deadline.check("undoing a large write; ask again to undo the rest")
         some = changing[start : start + _DECISIONS_AT_ONCE]
@@ -60,12 +60,12 @@ def undo_memory_task(
 
 def _undo_all(
     task: Task, decisions: Sequence[Decision], request_id: str, tx: TenantTransaction
-) -> list[wire.UndoResult]:
+) -> list[wire.DecisionUndoResult]:
     cause = Cause(by="undo", id=request_id, action="DELETE", at_ms=tx.now_ms)
     return [_undo(tx, task, decision, cause) for decision in decisions]
 
 
-def _undo(tx: TenantTransaction, task: Task, decision: Decision, cause: Cause) -> wire.UndoResult:
+def _undo(tx: TenantTransaction, task: Task, decision: Decision, cause: Cause) -> wire.DecisionUndoResult:
     made = last_state(tx, decision.memory_id) if decision.memory_id else None
     targets = [state for target_id in decision.target_ids if (state := last_state(tx, target_id))]
     retired = [state for state in targets if isinstance(state, PastMemory) and state.end.id == task.id]
@@ -73,7 +73,9 @@ def _undo(tx: TenantTransaction, task: Task, decision: Decision, cause: Cause) -
         obstacle = _obstacle(tx, task, made)
     else:
         obstacle = None if retired else "already_undone" if targets else "deleted"
-    result = wire.UndoResult(outcome=decision.outcome, memory_id=decision.memory_id, status="skipped", reason=obstacle)
+    result = wire.DecisionUndoResult(
+        outcome=decision.outcome, memory_id=decision.memory_id, status="skipped", reason=obstacle
+    )
     if obstacle:
         return result
     if isinstance(made, Memory):

@@ -181,7 +181,7 @@ class UndoMemoryTaskRequest(StoreRequest):
     request_id: Identifier
 
 
-class UndoResult(Reply):
+class DecisionUndoResult(Reply):
     """What became of one of the task's decisions."""
 
     outcome: str
@@ -194,7 +194,7 @@ class UndoResult(Reply):
 class UndoMemoryTaskReply(StoreReply):
     undone: int
     skipped: int
-    results: list[UndoResult]
+    results: list[DecisionUndoResult]
 
 
 class ListMemoryTasksRequest(StoreRequest, PagedRequest, MillisecondBounds):
