@@ -1,0 +1,1 @@
+"""An operator's work on the storage itself: export, import, verify and reindex."""
