@@ -10,7 +10,7 @@ from dreamstore.core import bm25
 from dreamstore.core.deadline import Deadline
 from dreamstore.core.errors import Misconfigured, OutOfTime
 from dreamstore.ports.models import EmbeddingSpace
-from dreamstore.ports.search_index import TermStatistics
+from dreamstore.ports.search_index import Among, Combined, TermStatistics
 from tests.support.index_documents import SPACE, document, found, heading, query, search, soon, write
 
 
@@ -293,3 +293,24 @@ def test_metadata_of_any_shape_and_size_is_matched_exactly(index):
     metadata = {"": "", "_id": '"}\n{"', "a.b": "*", "a": "é" * 40_000, **{f"k{number}": "v" for number in range(50)}}
     write(index, "t1", [document("d", metadata=metadata), document("e", metadata={"a": "é" * 39_999})])
     assert found(index, "t1", metadata=metadata) == found(index, "t1", metadata={"a": "é" * 40_000}) == ["d"]
+
+
+def test_matches_tell_each_cosine_and_which_terms_each_document_holds(index):
+    write(index, "t1", [document("near", "kiln kiln glaze"), document("far", "pot glaze", 120)])
+    matches = search(index, "t1", "glaze unheard kiln")
+    assert matches.by_vector == pytest.approx({"near": 1, "far": -0.5}, abs=1e-3)
+    assert matches.by_terms == {"near": {"kiln", "glaze"}, "far": {"glaze"}}
+    last = " ".join([*(f"w{number}" for number in range(63)), "pot"])
+    assert search(index, "t1", last).by_terms == {"far": {"pot"}}
+
+
+def test_a_condition_on_scopes_holds_on_both_arms(index):
+    scopes = [(agent, run) for agent in "ab" for run in "abc"]
+    write(index, "t1", [document(agent + run, agent=agent, run=run) for agent, run in scopes])
+    agent_a, run_a_or_b = Among("agent", frozenset("a")), Among("run", frozenset("ab"))
+    simple = [agent_a, run_a_or_b, *(Combined(of) for of in ("all", "any", "none"))]
+    pairs = [Combined(of, [agent_a, other]) for of in ("all", "any", "none") for other in simple[1:]]
+    for condition in [*simple, *pairs, *(Combined("none", [pair]) for pair in pairs)]:
+        wanted = [agent + run for agent, run in scopes if condition.holds(agent, run)]
+        assert found(index, "t1", scopes=condition) == wanted, condition
+    assert found(index, "t1", scopes=run_a_or_b, agent="b") == ["ba", "bb"]

@@ -59,7 +59,8 @@ class Finder:
         if not queries:
             return []
         pools = [[*p.matches.by_vector, *p.pending] for p in self.propose(view.tenant, queries, deadline)]
-        view.load(Key(view.tenant.partition, ref) for pool in pools for ref in pool)
+        partition = view.tenant.partition
+        view.load(Key(partition, ref) for pool in pools for ref in pool)
         found = []
         for query, pool in zip(queries, pools, strict=True):
             records = selected(view, kind, query.selection, pool)
@@ -70,8 +71,13 @@ class Finder:
 
 def selected(view: TenantTransaction, kind: type[R], selection: Selection, refs: Iterable[str]) -> list[R]:
     """The records among `refs` that still exist and still match. Load them first, to read in one round trip."""
-    records = (view.get(kind, Key(view.tenant.partition, ref)) for ref in dict.fromkeys(refs))
-    return [record for record in records if record and selects(selection, record)]
+    return list(selected_by_ref(view, kind, selection, refs).values())
+
+
+def selected_by_ref(view: TenantTransaction, kind: type[R], selection: Selection, refs: Iterable[str]) -> dict[str, R]:
+    partition = view.tenant.partition
+    records = {ref: view.get(kind, Key(partition, ref)) for ref in dict.fromkeys(refs)}
+    return {ref: record for ref, record in records.items() if record and selects(selection, record)}
 
 
 def selects(selection: Selection, record: IndexedRecord) -> bool:

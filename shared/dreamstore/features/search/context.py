@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dreamstore.features.memories.rows import Memory
 from dreamstore.features.search.cues import asks
@@ -17,33 +16,24 @@ def in_context(places: Sequence[Place], own: Scores, read: Sequence[Candidate[Me
     """Each memory's match once its neighbours have lent their credits, raised if its session matches well.
 
     A memory takes the best offer for each credit and not their sum, so only what it lacks can raise it.
-    `read` are the memories at the first places.
+    `read` are the memories at the places, or none if they have not been read yet.
     """
     rows = {place: row for row, place in enumerate(places)}
     offered = np.vstack([own, np.zeros(own.shape[1])])  # Row -1 stands for every absent neighbour.
-    asking = np.zeros(len(offered), np.bool_)
-    asking[: len(read)] = [asks(candidate.record.fact.text) for candidate in read]
-    vectors = np.array([candidate.vector for candidate in read])
     best = own
+    asking = np.array([*(asks(candidate.record.fact.text) for candidate in read), False])
+    vectors = np.array([candidate.vector for candidate in read])
     for distance in DISTANCES:
         lenders = np.array([rows.get((scope, number + distance), -1) for scope, number in places])
-        shares = (weights.earlier if distance < 0 else weights.later) * _continuity(vectors, lenders, weights)
-        if distance == -1:
+        shares = np.full(len(places), weights.earlier if distance < 0 else weights.later, np.float64)
+        if read and weights.same_subject:
+            shares *= np.clip(np.vecdot(vectors, vectors[lenders]) / weights.same_subject, 0, 1) ** 2
+        if read and distance == -1:
             shares[asking[lenders]] = weights.asked
         best = np.maximum(best, shares[:, None] * offered[lenders])
     matches: Scores = best.sum(axis=1)
     raised: Scores = matches * (1 + weights.session * _session_best(places, matches) / (matches.max() or 1))
     return raised
-
-
-def _continuity(vectors: NDArray[np.float32], lenders: NDArray[np.intp], weights: Weights) -> Scores:
-    """From 1 down to 0 where the subject changes, as in a list of unrelated facts. Unread memories count as 1."""
-    continuity = np.ones(len(lenders))
-    if len(vectors) and weights.same_subject:
-        pairs = np.flatnonzero((lenders[: len(vectors)] >= 0) & (lenders[: len(vectors)] < len(vectors)))
-        cosines = (vectors[pairs] * vectors[lenders[pairs]]).sum(axis=1)
-        continuity[pairs] = np.clip(cosines / weights.same_subject, 0, 1)
-    return continuity
 
 
 def _session_best(places: Sequence[Place], matches: Scores) -> Scores:

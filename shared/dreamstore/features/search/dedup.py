@@ -16,8 +16,11 @@ _CLOSE = 0.75
 """Comparing words is slow, so it is spared for a memory whose vector is this close to no other."""
 
 
-def deduplicate(ranked: Sequence[Candidate[Memory]], session: Scope | None) -> list[Candidate[Memory]]:
-    """Complete-link: a memory joins a cluster only if it agrees with every member. The session's own copy stays."""
+def deduplicate(ranked: Sequence[Candidate[Memory]], session: Scope | None, wanted: int) -> list[Candidate[Memory]]:
+    """Complete-link: a memory joins a cluster only if it agrees with every member. The session's own copy stays.
+
+    Returns the first `wanted` that are left.
+    """
     if not ranked:
         return []
     vectors = np.array([candidate.vector for candidate in ranked])
@@ -26,6 +29,8 @@ def deduplicate(ranked: Sequence[Candidate[Memory]], session: Scope | None) -> l
     clusters: list[Cluster] = []
     by_wording: defaultdict[tuple[str, ...], list[Cluster]] = defaultdict(list)
     for candidate, doubtful in zip(ranked, has_lookalike, strict=True):
+        if len(clusters) >= wanted and candidate.record.scope != session:
+            continue
         fact = candidate.record.fact
         alike = by_wording[wording(fact.text)] if doubtful else []
         home = next((c for c in alike if not any(conflicting(fact, member.record.fact) for member in c)), None)
@@ -34,4 +39,4 @@ def deduplicate(ranked: Sequence[Candidate[Memory]], session: Scope | None) -> l
             alike.append(home)
             clusters.append(home)
         home.append(candidate)
-    return [next((member for member in c if member.record.scope == session), c[0]) for c in clusters]
+    return [next((member for member in c if member.record.scope == session), c[0]) for c in clusters[:wanted]]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from dreamstore.features.indexing.finder import selected
+from dreamstore.features.indexing.finder import selected_by_ref
 from dreamstore.features.memories.rows import Memory, Turn
 from dreamstore.features.search.fusion import own_credits
 from dreamstore.features.search.matching import Clue, clues_of
@@ -41,8 +41,8 @@ def sources_of(pool: Pool, view: TenantTransaction, results: Sequence[Candidate[
     view.load(scores)
     # A memory may tell of another time than that of its message.
     whenever = replace(pool.query.selection, min_at_ms=None, max_at_ms=None)
-    turns = selected(view, Turn, whenever, (key.sort for key in scores))
-    return [pool.measure(turn)._replace(score=scores[turn.key]) for turn in turns]
+    turns = selected_by_ref(view, Turn, whenever, (key.sort for key in scores))
+    return [pool.measure(ref, turn)._replace(score=scores[turn.key]) for ref, turn in turns.items()]
 
 
 def choose(

@@ -3,7 +3,7 @@
 It is worked out twice: roughly, from what the index tells, to choose the rows worth reading; then from those rows.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 
 import numpy as np
@@ -44,20 +44,15 @@ def shortlist(pool: Pool, top_k: int, weights: Weights, *, by_similarity: bool) 
     return [*best, *nearest, *pool.proposal.pending]
 
 
-def fuse(
-    pool: Pool, read: Collection[str], found: Sequence[Candidate[Memory]], cues: Cues, weights: Weights
-) -> list[Candidate[Memory]]:
-    """Best first. A ref that was read and not found lends nothing, whatever the index says of it."""
+def fuse(pool: Pool, found: Sequence[Candidate[Memory]], cues: Cues, weights: Weights) -> list[Candidate[Memory]]:
+    """Best first. Only what was found in the table counts here, so a deleted memory lends nothing."""
     if not found:
         return []
-    unread = clues_of(pool.proposal.matches)
-    for ref in read:
-        unread.pop(ref, None)
-    clues = {candidate.ref: candidate.clue for candidate in found} | unread
+    clues = {candidate.ref: candidate.clue for candidate in found}
     own = own_credits(pool, clues, weights)
     factors = np.array([cues.factor(candidate.record.fact, weights) for candidate in found])
-    scores = in_context(list(map(place_of, clues)), own, found, weights)[: len(found)] * factors
-    _keep_ahead_of_neighbours(found, int(np.argmax(own[: len(found)].sum(axis=1))), scores)
+    scores = in_context(list(map(place_of, clues)), own, found, weights) * factors
+    _keep_ahead_of_neighbours(found, int(np.argmax(own.sum(axis=1))), scores)
     fused = [c._replace(fused=score) for c, score in zip(found, (scores / (scores.max() or 1)).tolist(), strict=True)]
     return sorted(fused, key=lambda c: (-c.fused, -c.record.at_ms, c.ref))
 

@@ -17,7 +17,7 @@ from dreamstore.features.search.affinity import session_of, with_affinity
 from dreamstore.features.search.cues import Cues
 from dreamstore.features.search.dedup import deduplicate
 from dreamstore.features.search.pool import Candidate, Pool
-from dreamstore.features.search.rerank import rerank
+from dreamstore.features.search.rerank import RERANK_DEPTH, rerank
 from dreamstore.features.search.room import Room
 from dreamstore.features.search.selecting import selection_of
 from dreamstore.features.search.weights import WEIGHTS
@@ -60,21 +60,22 @@ def search_memories(
     if any(proposal.behind for proposal in proposals):
         warnings.append(f"The index is behind: only the newest {MAX_PENDING} changes are sure to have been searched.")
 
-    by_similarity = bool(least.min_similarity or (least.min_score and not reranker))
-    refs = fusion.shortlist(pool, request.top_k, WEIGHTS, by_similarity=by_similarity)
+    least_similarity = least.min_similarity if reranker else max(least.min_similarity, least.min_score)
+    refs = fusion.shortlist(pool, request.top_k, WEIGHTS, by_similarity=least_similarity > 0)
     turn_refs = evidence.shortlist(turn_pools[0], WEIGHTS) if turn_pools else []
     view = db.view_of(tenant)
     view.load(Key(query.selection.tenant, ref) for ref in (*refs, *turn_refs))
 
-    ranked = fusion.fuse(pool, refs, pool.gather(view, Memory, refs), Cues.of(request.query), WEIGHTS)
+    ranked = fusion.fuse(pool, pool.gather(view, Memory, refs), Cues.of(request.query), WEIGHTS)
     if not ranked:
         warnings += wildcard_hint(view, request.scope, pattern)
-    ranked = [candidate for candidate in ranked if candidate.similarity >= least.min_similarity]
+    ranked = [candidate for candidate in ranked if candidate.similarity >= least_similarity]
+    depth = max(request.top_k, RERANK_DEPTH) if reranker else request.top_k
     if settings.search_semantic_dedup_enabled:
-        ranked = deduplicate(ranked, session)
+        ranked = deduplicate(ranked, session, depth)
     if reranker and ranked:
         try:
-            ranked = rerank(request.query, ranked, request.top_k, reranker, deadline)
+            ranked = rerank(request.query, ranked[:depth], reranker, deadline)
         except (Unavailable, Throttled) as error:
             warnings.append(f"The results were not reranked: {error}")
     results = [candidate for candidate in ranked if candidate.score >= least.min_score][: request.top_k]

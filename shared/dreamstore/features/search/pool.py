@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from dreamstore.core.words import terms
-from dreamstore.features.indexing.finder import Proposal, selected
+from dreamstore.features.indexing.finder import Proposal, selected_by_ref
 from dreamstore.features.search.matching import Clue
 from dreamstore.features.search.wire import MatchSource
 from dreamstore.ports.models import EmbeddingSpace, Vector
@@ -39,10 +39,10 @@ class Pool:
     space: EmbeddingSpace
 
     def gather(self, view: TenantTransaction, kind: type[R], refs: Iterable[str]) -> list[Candidate[R]]:
-        return [self.measure(record) for record in selected(view, kind, self.query.selection, refs)]
+        return [self.measure(*found) for found in selected_by_ref(view, kind, self.query.selection, refs).items()]
 
-    def measure(self, record: R) -> Candidate[R]:
-        ref, matches = record.key.sort, self.proposal.matches
+    def measure(self, ref: str, record: R) -> Candidate[R]:
+        matches = self.proposal.matches
         vector = record.vector.values(self.space)
         similarity = min(max(float(vector @ self.query.vector), 0.0), 1.0)
         held = self._terms_held(record, ref)

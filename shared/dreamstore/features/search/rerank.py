@@ -8,19 +8,18 @@ from dreamstore.features.memories.rows import Memory
 from dreamstore.features.search.pool import Candidate
 from dreamstore.ports.models import Reranker
 
-DEPTH = 30
+RERANK_DEPTH = 30
 _SECONDS = 10
 _MODEL_WEIGHT = 0.4
 
 
 def rerank(
-    query: str, ranked: Sequence[Candidate[Memory]], top_k: int, reranker: Reranker, deadline: Deadline
+    query: str, best: Sequence[Candidate[Memory]], reranker: Reranker, deadline: Deadline
 ) -> list[Candidate[Memory]]:
     """The model sees each memory alone, so its verdict is blended with the fused score, which knows the context.
 
     The fused score is relative to the best. So all are scaled by the strongest sign that anything at all is related.
     """
-    best = ranked[: max(DEPTH, top_k)]
     texts = [candidate.record.fact.embedded_text for candidate in best]
     # A cross-encoder's probabilities crowd near zero, and the root spreads them out.
     verdicts = [math.sqrt(verdict) for verdict in reranker.relevance(query, texts, deadline.at_most(_SECONDS))]
