@@ -6,6 +6,7 @@ from importlib.resources import files
 
 from dreamstore.api.http import HttpReply, HttpRequest
 from dreamstore.api.operations import OPERATIONS, Operation
+from dreamstore.console.assets import console_asset
 from dreamstore.core.errors import InvalidRequest, MethodNotAllowed, NotFound
 from dreamstore.core.ids import new_id
 from dreamstore.core.settings import Settings
@@ -29,6 +30,8 @@ def answer_other(http: HttpRequest, settings: Settings) -> HttpReply:
         return HttpReply.of_json(json.dumps({"status": "ok", "extractionMode": settings.extraction_mode}), request_id)
     if http.method in ("GET", "HEAD") and name == "openapi.json":
         return HttpReply.of_json(files(__package__).joinpath("openapi.json").read_text("utf-8"), request_id)
+    if http.method in ("GET", "HEAD") and (asset := console_asset(name)):
+        return HttpReply(200, asset.headers, asset.body)
     nearest = "".join(
         f"; the nearest is POST /{close}" for close in difflib.get_close_matches(name[:64], OPERATIONS, 1)
     )
