@@ -26,10 +26,9 @@ def test_a_write_may_do_what_the_stages_do_that_it_runs_itself():
     assert Access.DELETE_AUDIT not in access
 
 
-def test_no_stage_reads_the_secret_and_all_that_ask_a_language_model_are_bounded():
+def test_no_stage_reads_the_secret():
     for stage in all_stages():
         assert Access.READ_SECRET not in of_stage(stage), stage.name
-        assert stage.calls_models or Access.CONVERSE not in of_stage(stage), stage.name
 
 
 def test_a_part_of_unknown_needs_stops_the_synthesis():

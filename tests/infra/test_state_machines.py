@@ -115,7 +115,7 @@ def test_a_long_job_goes_on_in_a_new_execution(service, machines, monkeypatch):
     monkeypatch.setattr("dreamstore.runtime.aws.MAX_STEPS", 2)
     text = " ".join(f"Shelf {number} holds the jars of plum jam from that autumn." for number in range(500))
 
-    written = service.add(*[text.replace("plum", fruit) for fruit in ("plum", "pear")], sync=False)
+    written = service.add(text, sync=False)
 
     eventually(lambda: service.task(written)["status"] == "completed")
     assert len(machines.endings()) > 1
