@@ -98,6 +98,17 @@ def test_a_spent_budget_holds_the_dream_until_it_is_raised(thinking, model):
     assert (task["status"], task["lastError"]) == ("completed", "")
 
 
+def test_a_dream_that_is_held_for_months_ends(thinking):
+    in_runs(thinking, BIKE)
+    thinking.call("UpdateMemoryStore", dailyTokenBudget=1)
+    dream_id = dream(thinking)["dreamId"]
+
+    thinking.advance(91 * 24 * 3600)
+
+    task = read(thinking, dream_id)
+    assert (task["status"], "expired" in task["lastError"]) == ("failed", True)
+
+
 def test_a_long_dream_moves_to_new_executions(service, monkeypatch):
     monkeypatch.setattr(stages, "SHIFT_SECONDS", 0)
     monkeypatch.setattr(stages, "SHIFTS_PER_ATTEMPT", 2)

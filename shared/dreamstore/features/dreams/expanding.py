@@ -7,7 +7,7 @@ from functools import partial
 from dreamstore.core.deadline import Deadline
 from dreamstore.core.ids import new_id
 from dreamstore.core.scope import Scope
-from dreamstore.features.dreams.ledger import advance, held, write_all
+from dreamstore.features.dreams.ledger import advance, held, lapse, write_all
 from dreamstore.features.dreams.material import Material, Pending
 from dreamstore.features.dreams.rows import Dream, Listing, Part, Span, Watermark
 from dreamstore.features.stores.rows import ScopeRecord
@@ -49,8 +49,13 @@ def expand(dream: Dream, db: Database, deadline: Deadline) -> None:
 
     named = dream.changed(expansion=new_id())
     tenants = list(dict.fromkeys(Tenant.of(dream.store, pending.scope) for pending in chosen))
-    rows: list[Record] = [Span(at=span_key(named, p.scope), scope=p.scope, start=p.start) for p in chosen]
-    rows += [Part(at=_part_key(named, number), tenant=tenant) for number, tenant in enumerate(tenants)]
+    rows: list[Record] = [
+        Span(at=span_key(named, p.scope), created_ms=dream.created_ms, scope=p.scope, start=p.start) for p in chosen
+    ]
+    rows += [
+        Part(at=_part_key(named, number), created_ms=dream.created_ms, tenant=tenant)
+        for number, tenant in enumerate(tenants)
+    ]
     write_all(db, dream.ref, [*rows, *(Listing.of(dream, tenant) for tenant in tenants)])
 
     def publish(tx: Transaction) -> None:
@@ -64,9 +69,8 @@ def spans_of(dream: Dream, number: int, db: Database) -> tuple[Tenant, list[Span
     """One of the Dream's tenants, and its scopes."""
     view = db.view()
     part = view.get(Part, _part_key(dream, number))
-    if part is None:  # Only a purge removes it, and the Dream's head goes before it.
-        held(view, dream.ref)
-        raise LookupError("a Dream has lost one of its tenants")
+    if part is None:
+        lapse(db, dream)
     rows = dream.rows(Span.kind, str(dream.expansion), part.tenant.app, part.tenant.name)
     return part.tenant, list(view.each(Span, rows, batch=500))
 

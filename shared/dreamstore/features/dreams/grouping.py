@@ -25,7 +25,6 @@ GROUP_SIZE = 12
 MAX_OLD = 5000
 
 _NEIGHBOURS = 6
-_RELATED_COSINE = 0.5
 _SHARED_ENTITY_BONUS = 0.15
 _ROWS_AT_ONCE = 256
 _OPEN_CLUSTERS = 8
@@ -132,7 +131,10 @@ def _may_join(cluster: Sequence[Sketch], sketch: Sketch) -> bool:
 
 
 def _ties(sketches: Sequence[Sketch]) -> Iterator[tuple[float, int, int]]:
-    """A few for each new memory: its nearest by vector, and its neighbours among those that name an entity."""
+    """A few for each new memory: its nearest by vector, and its neighbours among those that name an entity.
+
+    There is no floor on the cosine: how close "related" is differs from one embedding model to the next.
+    """
     if len(sketches) < 2:
         return
     vectors = np.stack([sketch.vector for sketch in sketches])
@@ -148,7 +150,5 @@ def _ties(sketches: Sequence[Sketch]) -> Iterator[tuple[float, int, int]]:
         pairs |= set(pairwise(at for _, at in mentions))
     for one, other in pairs:
         cosine = float(vectors[one] @ vectors[other])
-        if not set(sketches[one].traits.entities).isdisjoint(sketches[other].traits.entities):
-            yield max(cosine + _SHARED_ENTITY_BONUS, _RELATED_COSINE), one, other
-        elif cosine >= _RELATED_COSINE:
-            yield cosine, one, other
+        shares_entity = not set(sketches[one].traits.entities).isdisjoint(sketches[other].traits.entities)
+        yield cosine + _SHARED_ENTITY_BONUS * shares_entity, one, other

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
-from dreamstore.core.errors import NotFound
+from dreamstore.core.errors import Misconfigured, NotFound
 from dreamstore.core.scope import Scope
 from dreamstore.features.dreams.rows import Action, Dream, Finding
 from dreamstore.features.dreams.terms import ActionType
@@ -41,6 +41,12 @@ def held(tx: Transaction, job: JobRef) -> Dream:
     if dream is None or not dream.is_held_by(job):
         raise Released
     return dream
+
+
+def lapse(db: Database, dream: Dream) -> NoReturn:
+    """A row of the plan is gone. A purge would have taken the Dream's head first, so otherwise the row expired."""
+    held(db.view(), dream.ref)
+    raise Misconfigured("the Dream waited so long that its plan expired: start another")
 
 
 def advance(tx: Transaction, dream: Dream, **progress: Any) -> None:

@@ -10,7 +10,7 @@ from dreamstore.core.scope import Scope
 from dreamstore.features.dreams import consolidating, emitting, merging
 from dreamstore.features.dreams.evidence import Evidence
 from dreamstore.features.dreams.expanding import span_key
-from dreamstore.features.dreams.ledger import Proposal, Released, advance, held, record_plan, write_all
+from dreamstore.features.dreams.ledger import Proposal, Released, advance, held, lapse, record_plan, write_all
 from dreamstore.features.dreams.publishing import Outdated, publish
 from dreamstore.features.dreams.rows import Batch, Dream, Options, Span
 from dreamstore.features.indexing.finder import Finder
@@ -47,8 +47,8 @@ class Planner:
 
     def plan_next_batch(self, dream: Dream) -> None:
         batch = self.db.view().get(Batch, dream.key_of(Batch.kind, dream.batches_planned))
-        if batch is None:  # The store is being purged.
-            raise Released
+        if batch is None:
+            lapse(self.db, dream)
         if dream.failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
             raise Misconfigured(f"{dream.failures_in_a_row} batches failed in a row; the last: {dream.last_error}")
         if dream.claim.tries > BATCH_TRIES:

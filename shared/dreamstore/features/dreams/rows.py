@@ -9,6 +9,7 @@ from typing import Literal, Self
 
 from dreamstore.core.ids import derived_id
 from dreamstore.core.scope import Confinement, Scope, ScopePattern
+from dreamstore.core.time import DAY_MS, SECOND_MS
 from dreamstore.features.dreams.terms import (
     ActionStatus,
     ActionType,
@@ -28,6 +29,7 @@ from dreamstore.storage.indexed import StoredVector
 from dreamstore.storage.keys import Tenant, join
 from dreamstore.storage.records import Record, Source, TenantRecord, Value
 
+_PLAN_KEPT_MS = 90 * DAY_MS
 _NUMBER_DIGITS = 6
 _CONFIDENCE_STEPS = 10**9
 
@@ -177,9 +179,14 @@ class Watermark(TenantRecord):
 
 
 class PlanRecord(Record):
-    """A row in a Dream's own partition."""
+    """A row in a Dream's own partition that only its stages read. It expires, so that schedules pile up none."""
 
     at: Key
+    created_ms: int
+
+    @property
+    def expires_at(self) -> int:
+        return (self.created_ms + _PLAN_KEPT_MS) // SECOND_MS
 
     @property
     def key(self) -> Key:

@@ -182,6 +182,7 @@ class _Cutter:
         self._batches.append(
             Batch(
                 at=self._dream.key_of(Batch.kind, self._dream.batches + len(self._batches)),
+                created_ms=self._dream.created_ms,
                 work=work,
                 tenant=self._material.tenant,
                 groups=tuple(tuple(sketch.ref for sketch in group) for group in groups),
