@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-_FEATURES = ("access", "audit", "stores", "memories", "ingest", "dreams", "files", "erasure")
+_FEATURES = ("access", "audit", "stores", "memories", "ingest", "dreams", "files", "erasure", "maintenance")
 
 
 def declare_all() -> None:

@@ -5,7 +5,23 @@ import sys
 
 import typer
 
-from dreamstore.cli import demo, doctor, dreams, erase, files, ingest, keys, mcp, memories, output, serve, stores, tasks
+from dreamstore.cli import (
+    demo,
+    doctor,
+    dreams,
+    erase,
+    files,
+    ingest,
+    keys,
+    mcp,
+    memories,
+    output,
+    repair,
+    serve,
+    stores,
+    tasks,
+    transfer,
+)
 from dreamstore.core import errors
 
 _EXIT_CODES: dict[type[Exception], int] = {
@@ -33,6 +49,9 @@ for name, group in {"memories": memories, "tasks": tasks, "dream": dreams, "file
 for command in (serve.serve, serve.fetch_models, doctor.doctor):
     app.command(rich_help_panel="Run the service")(command)
 app.add_typer(keys.app, name="keys", rich_help_panel="Run the service")
+for command in (transfer.export, repair.verify, repair.reindex, repair.erasures):
+    app.command(rich_help_panel="Look after the data")(command)
+app.command("import", rich_help_panel="Look after the data")(transfer.import_)
 
 
 def main() -> None:
