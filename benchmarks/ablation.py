@@ -15,7 +15,7 @@ from dreamstore.features.search import operations
 from dreamstore.features.search.weights import WEIGHTS
 
 _NO_NEIGHBOURS = {"earlier": 0, "later": 0, "asked": 0}
-_NO_CUES = {"speaker": 0, "date": 0, "when": 0, "statement": 0}
+_NO_CUES = {"speaker": 0, "date": 0, "when": 0, "statement": 0, "length": 0}
 
 VARIANTS: dict[str, dict[str, float]] = {
     "Every signal": {},
@@ -29,6 +29,7 @@ VARIANTS: dict[str, dict[str, float]] = {
     "No named date": {"date": 0},
     'No "when"': {"when": 0},
     "No preference for statements": {"statement": 0},
+    "No preference for length": {"length": 0},
     "Keywords and meaning alone": {**_NO_NEIGHBOURS, **_NO_CUES, "session": 0},
 }
 

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Self
 
 from dreamstore.core.words import content_terms, fold, sentences, terms
-from dreamstore.features.memories.facts import Fact
+from dreamstore.features.memories.facts import MONTHS, Fact
 from dreamstore.features.search.weights import Weights
 
 QUESTION_MARKS = ("?", "？", "؟")
 
-_MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
+_FULL_LENGTH = 200
+"""Characters. A short remark is close to many a query just because it says little else."""
+_MONTHS = "|".join(MONTHS).lower()
 _DATE_WORD = re.compile(rf"\b(?:(?!may (?:i|we|be|have)\b)(?:{_MONTHS})|(?:19|20)\d\d)\b")
 _ASKS_WHEN = re.compile(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|date|day)\b")
 _TELLS_WHEN = re.compile(
@@ -42,6 +44,7 @@ class Cues:
             * (1 + weights.date * dated)
             * (1 + weights.when * timed)
             * (1 + weights.statement * stated_share(fact.text))
+            * (1 + weights.length * min(len(fact.text) / _FULL_LENGTH, 1))
         )
 
     def _names_speaker_of(self, fact: Fact) -> bool:

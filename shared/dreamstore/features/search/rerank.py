@@ -1,6 +1,5 @@
 """The reranking step, whose score replaces the similarity."""
 
-import math
 from collections.abc import Sequence
 
 from dreamstore.core.deadline import Deadline
@@ -10,7 +9,7 @@ from dreamstore.ports.models import Reranker
 
 RERANK_DEPTH = 30
 _SECONDS = 10
-_MODEL_WEIGHT = 0.4
+_MODEL_WEIGHT = 1 / 3
 
 
 def rerank(
@@ -21,11 +20,10 @@ def rerank(
     The fused score is relative to the best. So all are scaled by the strongest sign that anything at all is related.
     """
     texts = [candidate.record.fact.embedded_text for candidate in best]
-    # A cross-encoder's probabilities crowd near zero, and the root spreads them out.
-    verdicts = [math.sqrt(verdict) for verdict in reranker.relevance(query, texts, deadline.at_most(_SECONDS))]
+    verdicts = reranker.relevance(query, texts, deadline.at_most(_SECONDS))
     related = max(*verdicts, *(candidate.similarity for candidate in best))
     scored = [
-        candidate._replace(score=_MODEL_WEIGHT * verdict + (1 - _MODEL_WEIGHT) * related * candidate.fused)
+        candidate._replace(score=related * (_MODEL_WEIGHT * verdict + (1 - _MODEL_WEIGHT) * candidate.fused))
         for candidate, verdict in zip(best, verdicts, strict=True)
     ]
     return sorted(scored, key=lambda candidate: -candidate.score)

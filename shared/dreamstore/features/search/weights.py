@@ -9,7 +9,7 @@ class Weights:
     """The vector's share of a match. The keywords have the rest."""
     earlier: float = 0.6
     """How much of their matches the two memories before this one lend to it."""
-    later: float = 0.4
+    later: float = 0.5
     """The same, for the two after it."""
     asked: float = 1
     """The same, for the one just before it if that asks a question."""
@@ -20,7 +20,8 @@ class Weights:
     speaker: float = 0.4
     date: float = 0.4
     when: float = 0.3
-    statement: float = 0.3
+    statement: float = 0.5
+    length: float = 0.15
 
 
 WEIGHTS = Weights()
