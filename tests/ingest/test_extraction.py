@@ -149,6 +149,16 @@ def test_what_the_assistant_says_stays_the_assistants(either, model):
 
 
 @sqlite_only
+def test_an_answer_does_not_belong_to_whoever_asked_for_it(modelled, model):
+    answer = "The capital of Australia is Canberra."
+    model.extracts(memory(answer, 1))
+
+    modelled.add("What's the capital of Australia?", said(answer, "assistant"))
+
+    assert [unit["speaker"] for unit in modelled.memories()] == ["assistant"]
+
+
+@sqlite_only
 def test_an_assistant_can_neither_speak_for_the_user_nor_take_their_words_over(modelled, model):
     model.extracts(memory("The user lives in Ghent", 1, 2), memory("The user is taking their time", 2))
 
@@ -164,6 +174,7 @@ def test_an_assistant_can_neither_speak_for_the_user_nor_take_their_words_over(m
     [
         ("Yes", "The user is vegetarian", "The user is vegetarian"),
         ("No", "The user is not vegetarian", "The user is not vegetarian"),
+        ("Yes", "Are you vegetarian?", "Are you vegetarian? Yes"),
         ("No", "The user is vegetarian", "Are you vegetarian? No"),
     ],
 )

@@ -85,7 +85,7 @@ def judge(
     """
     everyone = [*cited, *context, *background]
     claim = details.gist(text) - details.gist_of({statement.speaker for statement in everyone})
-    if not claim or is_filler(text):
+    if not claim or is_filler(text) or all(map(is_question, sentences(text))):
         return Verdict("filler")
     times = [*(statement.said for statement in cited), *filter(None, [effective])]
     dates = " ".join(f"{time.weekday} {time.in_words} {time.bucket}" for time in times)
@@ -103,9 +103,10 @@ def judge(
 
 
 def _standing(text: str, claim: frozenset[str], statement: Statement) -> tuple[bool, float, bool]:
-    """What is said of the user is theirs if they bear it out, though an assistant may say it back in full."""
+    """What is said of a person is theirs if they bear it out, though an assistant may say it back in full."""
     support = details.share(claim, statement.asserted)
-    return _is_about_the_user(text) and not statement.answers and support >= _SUPPORTED, support, not statement.answers
+    about_them = _is_about_the_user(text) or fold(text).startswith(fold(statement.speaker))
+    return about_them and not statement.answers and support >= _SUPPORTED, support, not statement.answers
 
 
 def _is_about_the_user(text: str) -> bool:

@@ -37,12 +37,14 @@ class Vetting:
 
         ranked = sorted((self.passages[number - 1] for number in numbers), key=support, reverse=True)
         cited = [passage for passage in ranked[:MAX_SOURCES] if support(passage)] or ranked[:1]
-        verdict, repair = self._judge(text, extracted, cited), None
-        likeliest = max(self.passages, key=support)
-        if verdict.fault and likeliest not in cited and support(likeliest) >= _ENOUGH_TO_CITE_ANEW:
-            cited, repair = [likeliest], "wrong_source"
-            verdict = self._judge(text, extracted, cited)
+        likeliest, repair = max(self.passages, key=support), None
+        given = details.share(claim, frozenset().union(*(passage.statement.asserted for passage in cited)))
+        if support(likeliest) > given and support(likeliest) >= _ENOUGH_TO_CITE_ANEW:
+            cited, repair = [likeliest, *filter(support, cited)][:MAX_SOURCES], "wrong_source"
+        verdict = self._judge(text, extracted, cited)
 
+        if verdict.fault == "filler" and (answer := next((each for each in ranked if each.question), None)):
+            return own_words(answer, verdict.fault)
         # An assistant says much that is not worth keeping, so its words do not stand in for a garbled memory.
         if verdict.fault in DISTORTIONS and (verdict.fault == "wrong_language" or not cited[verdict.source].answers):
             return own_words(cited[verdict.source], verdict.fault)
