@@ -78,8 +78,8 @@ def deployment(assembly, embedder, reranker, tmp_path_factory):
         models = _Server(("127.0.0.1", 0), _Handler)
         models.bedrock = Bedrock(embedder, reranker)
         aws = running.enter_context(running_ministack(folder, running.enter_context(_serving(models))))
-        host = urlsplit(aws.deploy(assembly)["Url"]).netloc
-        url = running.enter_context(_serving(front_door(aws.port, host)))
+        api_id = urlsplit(aws.deploy(assembly)["Url"]).netloc.partition(".")[0]
+        url = running.enter_context(_serving(front_door(aws.port, api_id)))
         yield Deployment(
             url, running.enter_context(httpx.Client(base_url=url, timeout=120, trust_env=False)), aws, models.bedrock
         )

@@ -95,16 +95,16 @@ def running_ministack(folder, bedrock_url):
         server.wait()
 
 
-def front_door(port, host):
-    """ministack knows an API by its host name. This server gives the API an address that any client can use."""
+def front_door(port, api_id):
+    """ministack serves an API under a long path. This server gives it an address that any client can use."""
 
     class Forwarder(BaseHTTPRequestHandler):
         def forward(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            headers = {name: value for name, value in self.headers.items() if name.lower() != "host"}
             connection = HTTPConnection("127.0.0.1", port, timeout=120)
             # `self.path` has lost any doubled slash.
-            connection.request(self.command, self.requestline.split()[1], body, headers | {"Host": host})
+            path = f"/_aws/execute-api/{api_id}/$default{self.requestline.split()[1]}"
+            connection.request(self.command, path, body, dict(self.headers))
             reply = connection.getresponse()
             self.send_response_only(reply.status)
             for name, value in reply.getheaders():
