@@ -39,7 +39,7 @@ boto3.client("dynamodb")
 """
 # "Ready" makes every client that a first request would. Nothing is sent, so the secret's value is made up.
 _HANDLER = """
-import boto3, functions.{module}
+import botocore.session, functions.{module}
 from dreamstore.api.operations import OPERATIONS
 from dreamstore.api.workflows import WORKFLOWS, stage_function
 from dreamstore.runtime.aws import wiring

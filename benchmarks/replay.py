@@ -6,14 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from benchmarks import locomo, recall
-from benchmarks.calls import Json, connected, scratch_store
+from benchmarks import locomo
+from benchmarks.calls import Json
 from benchmarks.locomo import Conversation
 from benchmarks.report import parser_for
-from benchmarks.serving import serving
+from benchmarks.serving import recall_on_own_server
 
 
 class Script:
@@ -64,16 +62,13 @@ def scripted_endpoint(script: Script) -> Iterator[str]:
             server.shutdown()
 
 
+def settings_for(url: str) -> dict[str, str]:
+    return {"DREAMSTORE_LLM_PROVIDER": "openai", "DREAMSTORE_LLM_BASE_URL": url, "DREAMSTORE_LLM_MODEL": "replay"}
+
+
 def run(conversations: Sequence[Conversation]) -> str:
-    with TemporaryDirectory() as folder, scripted_endpoint(Script(conversations)) as url:
-        model = {"DREAMSTORE_LLM_PROVIDER": "openai", "DREAMSTORE_LLM_BASE_URL": url, "DREAMSTORE_LLM_MODEL": "replay"}
-        with (
-            serving(Path(folder), **model) as server,
-            connected(server.url, server.key) as post,
-            scratch_store(post) as store,
-        ):
-            recall.remember(store, conversations)
-            return recall.table(recall.ask_in_modes(store, conversations))
+    with scripted_endpoint(Script(conversations)) as url:
+        return recall_on_own_server(conversations, settings_for(url))
 
 
 if __name__ == "__main__":

@@ -4,12 +4,16 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from benchmarks import recall
+from benchmarks.calls import connected, scratch_store
 from benchmarks.in_process import admin_key
+from benchmarks.locomo import Conversation
 from dreamstore.core.settings import Settings
 from dreamstore.runtime.local import LocalWiring
 
@@ -40,3 +44,16 @@ def serving(folder: Path, **variables: str) -> Iterator[Server]:
         finally:
             process.terminate()
             process.communicate()
+
+
+def recall_on_own_server(
+    conversations: Sequence[Conversation], variables: Mapping[str, str], *, names: bool = False
+) -> str:
+    with (
+        TemporaryDirectory() as folder,
+        serving(Path(folder), **variables) as server,
+        connected(server.url, server.key) as post,
+        scratch_store(post) as store,
+    ):
+        recall.remember(store, conversations, names=names)
+        return recall.table(recall.ask_in_modes(store, conversations))

@@ -7,6 +7,7 @@ pytest_plugins = [
     "tests.support.bedrock",
     "tests.support.models",
     "tests.support.opensearch",
+    "tests.support.served",
     "tests.support.server",
     "tests.support.service",
     "tests.support.deployed_templates",

@@ -1,38 +1,14 @@
 """The recall benchmark, on an invented file."""
 
-import json
+from dataclasses import asdict
 
 import pytest
 
-from benchmarks import locomo, recall
+from benchmarks import ablation, locomo, recall, replay
+from benchmarks.calls import Store, scope
 from benchmarks.locomo import Question
-
-SAMPLE = {
-    "sample_id": "pottery",
-    "conversation": {
-        "session_1_date_time": "1:56 pm on 8 May, 2023",
-        "session_1": [
-            {"speaker": "Ines", "dia_id": "D1:1", "text": "I bought a kiln.", "blip_caption": "a brick oven"},
-            {"speaker": "Omar", "dia_id": "D1:2", "text": "My sister moved to Porto."},
-            {"speaker": "Ines", "dia_id": "D1:3", "text": "?!"},
-        ],
-        "session_2_date_time": "9:00 am on 1 June, 2023",
-    },
-    "observation": {"session_1_observation": {"Ines": [["Ines owns a kiln.", "D1:1"]]}},
-    "qa": [
-        {"question": "What did Ines buy?", "evidence": ["D1:1", "D9:9"], "category": 4},
-        {"question": "Who moved, and who bought what?", "evidence": ["D1:1; D1:2"], "category": 1},
-        {"question": "What did Omar buy?", "evidence": ["D1:1"], "category": 5},
-        {"question": "What was never said?", "evidence": ["D9:9"], "category": 2},
-    ],
-}
-
-
-@pytest.fixture
-def file(tmp_path):
-    path = tmp_path / "invented.json"
-    path.write_text(json.dumps([SAMPLE]))
-    return path
+from dreamstore.features.search.weights import WEIGHTS
+from tests.support.api import STORE
 
 
 def test_only_answerable_questions_and_evidence_that_names_a_turn_count(file):
@@ -63,3 +39,19 @@ def test_the_command_reports_by_category_and_leaves_no_store(file, start_server,
     assert "| Default settings | 1.000 | 1.000 | - | - | 1.000 |" in printed
     assert "| `enableRerank:false` | 1.000 |" in printed
     assert not any(isinstance(value, list) and value for value in server.call("ListMemoryStores").values())
+
+
+def test_the_ablation_turns_off_every_weight_in_turn(file):
+    assert {name for changes in ablation.VARIANTS.values() for name in changes} == set(asdict(WEIGHTS))
+    rows = ablation.run(locomo.read(file)).splitlines()[2:]
+    assert [row.split(" | ")[:2] for row in rows] == [[f"| {name}", "1.000"] for name in ablation.VARIANTS]
+
+
+def test_the_replay_stores_the_observations_in_place_of_the_turns(file, start_server):
+    conversations = locomo.read(file)
+    with replay.scripted_endpoint(replay.Script(conversations)) as url:
+        server = start_server(**replay.settings_for(url))
+        server.call("CreateMemoryStore")
+        recall.remember(Store(lambda operation, fields: server.call(operation, **fields), STORE), conversations)
+    (memory,) = server.memories(scope=scope("pottery"))
+    assert (memory["text"], memory["source_turn_ids"]) == ("Ines owns a kiln.", ["D1:1"])

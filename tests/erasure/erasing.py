@@ -60,7 +60,7 @@ def live_a_little(service, model):
     model.script(CONSOLIDATE, changes(change("UPDATE", "owe", text="The user owes Bramwell 400 euros")))
     model.script(SKILLS, {"skills": [skill]})
     model.defaults[PROFILE] = profile
-    dreams = [dream(service, taskType="profile"), dream(service, taskType="skill")]
+    dreams = [dream(service, taskType="profile"), dream(service, taskType="skill", scopes=[scope()])]
     return [*dreams, dream(service, applyMode="safe_auto", confidenceThresholds={"update": 0.5})]
 
 

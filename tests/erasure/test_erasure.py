@@ -4,9 +4,12 @@ import random
 
 import pytest
 
-from dreamstore.features.erasure import stages
-from dreamstore.features.erasure.operations import MAX_FENCES
+from dreamstore.core.scope import Scope
+from dreamstore.features.erasure import operations, stages
+from dreamstore.features.files.rows import Content, VersionBody
+from dreamstore.ports.table import Delete, Put
 from dreamstore.storage.keys import Tenant
+from dreamstore.storage.records import encode
 from tests.dreams.dreaming import actions
 from tests.erasure.erasing import (
     DEBT,
@@ -70,6 +73,7 @@ def test_the_text_leaves_every_reply_at_once_and_every_row_and_file_in_the_end(m
     service, model = thinking_service(make_service)
     ledger = Ledger(service)
     dreams = live_a_little(service, model)
+    assert ["Bramwell" in repr(actions(service, task)) for task in dreams] == [True] * 3
     holders = {row.split()[0] for row in rows_with(ledger, "Bramwell")}
     assert holders == {"msg", "turn", "mem", "past", "rejected", "findings"}
     assert backend != "sqlite" or {name[:5] for name in files_with(service, "Bramwell")} == {"table", "index"}
@@ -106,23 +110,22 @@ def test_files_and_their_versions_go(service, how):
 
 
 @sqlite_only
-def test_no_page_of_a_busy_file_keeps_a_copy(service):
-    """SQLite moves rows from page to page as others come and go, and may leave their bytes behind."""
-    chance = random.Random(7)
-    file_store(service)
-    written = []
-    for number in range(300):
-        tenant = chance.choice(["t1", "t1", "t2"])
-        word = "Bramwell" if tenant == "t1" else "harmless"
-        item = write_file(service, f"{word} " * chance.randrange(1, 60), f"/{word}/{number}.md", scope(tenant))
-        written.append((tenant, item["itemId"]))
-        if chance.random() < 0.4:
-            owner, item_id = written.pop(chance.randrange(len(written)))
-            service.call("DeleteItem", **FILES, scope=scope(owner), itemId=item_id)
+def test_no_page_of_a_busy_table_keeps_a_copy(service):
+    """SQLite moves rows from page to page as others come and go, and leaves their bytes behind."""
+    chance, store = random.Random(7), service.call("GetMemoryStore")["storeUid"]
+    for _ in range(60):
+        rows = {}
+        for _ in range(100):
+            tenant, word = chance.choice([("t1", "Bramwell"), ("t2", "harmless")])
+            birth = {"store": store, "scope": Scope("app", tenant, "helper", "r1"), "epoch": 0}
+            body = VersionBody(**birth, seq=chance.randrange(2500), content=Content.of(word * chance.randrange(120)))
+            rows[body.key] = Put(encode(body)) if chance.random() < 0.7 else Delete(body.key)
+        service.wiring.db.table.write(list(rows.values()))
 
-    erase(service, memoryStoreName="files")
+    erase(service)
 
     assert files_with(service, "Bramwell") == []
+    assert files_with(service, "harmless") == ["table.sqlite"]
 
 
 def test_what_is_written_behind_the_fence_outlives_the_purge_even_under_the_same_keys(service):
@@ -153,7 +156,7 @@ def test_a_task_goes_on_with_its_other_messages_and_forgets_what_it_decided_of_t
 
     assert service.texts() == ["My kiln is electric.", "My bike is green."]
     assert service.task(queued)["status"] == "completed"
-    assert [each["reason"] for each in service.task(done_before)["decisions"]][0] == "erased"
+    assert service.task(done_before)["decisions"][0]["reason"] == "erased"
     assert service.task(done_before)["derivedUnitIds"] == done_before["memoryIds"][1:]
     assert counts(done) == {"messages": 2, "passages": 1, "memories": 1, "decisions": 1}
 
@@ -226,8 +229,9 @@ def test_it_runs_until_a_lagging_index_shows_that_they_are_gone(service):
 
 
 @sqlite_only
-def test_erasures_queue_up_to_a_limit_and_their_fences_are_all_lowered(service):
-    started = [start(service, messageIds=[f"m{number}"]) for number in range(MAX_FENCES)]
+def test_erasures_queue_up_to_a_limit_and_their_fences_are_all_lowered(service, monkeypatch):
+    monkeypatch.setattr(operations, "MAX_FENCES", 5)
+    started = [start(service, messageIds=[f"m{number}"]) for number in range(5)]
 
     assert service.refused("EraseMemories", scope=everywhere()).status == 429
     assert start(service, scope=everywhere("t2"))["status"] == "running"

@@ -9,7 +9,7 @@ from dreamstore.core.scope_filter import ScopeFilter
 from dreamstore.features.search import fusion
 from dreamstore.features.search.selecting import condition_of
 from dreamstore.storage.keys import Tenant
-from tests.support.api import scope
+from tests.support.api import said, scope
 from tests.support.faults import LaggingIndex, sqlite_only
 
 pytestmark = sqlite_only
@@ -61,6 +61,15 @@ def test_a_filter_is_not_starved_by_better_matches_outside_it(service, monkeypat
     service.add("I bought clay.", scope=scope(run="shop"), referenceTime=MARCH)
     for fields in ({"filter": {"op": "in", "field": "runId", "values": ["shop"]}}, {"maxEffectiveAt": MARCH}):
         assert service.found("kiln degrees", **fields) == ["I bought clay."]
+
+
+def test_neighbours_that_a_filter_excludes_take_no_place_from_results(service, monkeypatch):
+    monkeypatch.setattr(fusion, "PER_ARM", 10)
+    monkeypatch.setattr(fusion, "_SHORTLIST", 10)
+    for run in range(12):
+        text = f"Kiln {run} cracked." if run < 3 else f"Train {run} is late."
+        service.add("I like tea.", said(text, metadata={"kind": "news"}), "I like jazz.", scope=scope(run=f"r{run}"))
+    assert len(service.found("kiln", metadata={"kind": "news"}, enableRerank=False)) == 10
 
 
 def test_thresholds_bound_the_similarity_and_the_score_separately(service):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from dreamstore.core.errors import DreamstoreError, Misconfigured, Throttled, Unavailable
@@ -38,9 +39,9 @@ def aws_client(
     attempts: int = 3,
 ) -> Any:
     """Make a client that threads may share. By default a call ends within the gateway's 30 s, retries included."""
-    # Imported here and below so that the CDK app, and a server that uses no AWS service, never load boto3.
-    import boto3
+    # Imported here and below so that the CDK app, and a server that uses no AWS service, never load botocore.
     from botocore.config import Config
+    from botocore.session import Session
 
     config = Config(
         connect_timeout=2.0,
@@ -50,8 +51,17 @@ def aws_client(
         max_pool_connections=POOL_CONNECTIONS,
     )
     with aws_errors(service):
-        session: Any = boto3.Session()  # The default session is not safe to use from several threads.
-        return session.client(service, region_name=region, endpoint_url=endpoint_url, config=config)
+        session: Any = Session()  # One session is not safe to use from several threads.
+        session.register_component("data_loader", _loader())
+        return session.create_client(service, region_name=region, endpoint_url=endpoint_url, config=config)
+
+
+@cache
+def _loader() -> object:
+    """Shared, or each client of a cold function would parse the list of all AWS endpoints again."""
+    from botocore.loaders import Loader
+
+    return Loader()
 
 
 @contextmanager

@@ -147,6 +147,12 @@ class SqliteTable:
             time.sleep(_BATCH_PAUSE_SECONDS)
 
     def scrub(self) -> bool:
+        """Rewrite the file. `secure_delete` blanks a row, but not the copies that it left as it moved between pages."""
+        with self._sole_writer() as db:
+            db.execute("VACUUM")
+        return self.empty_log()
+
+    def empty_log(self) -> bool:
         """Empty the write-ahead log. Until then, deleted text stays on disk in spite of `secure_delete`.
 
         Returns False if a long read was in the way; writers wait meanwhile, so it gives up soon.

@@ -13,13 +13,14 @@ from dreamstore.core.scope import DEFAULT
 
 if TYPE_CHECKING:
     from dreamstore.client import Client
+    from dreamstore.client.models import ScopeInput
 
 _STORE = "demo"
 _FILE_STORE = "demo_files"
 _ABOUT = "Made-up data from dreamstore demo"
 _NEXT = f"""
 Try these:
-  dreamstore search "What food must I avoid?" --store {_STORE}
+  dreamstore search "What is my pet's name?" --store {_STORE}
   dreamstore memories list --store {_STORE}
   dreamstore dream run --store {_STORE}
   dreamstore files versions /trips/packing.md --store {_FILE_STORE}
@@ -46,11 +47,18 @@ def demo(at: Service) -> None:
 
 
 def _converse(client: "Client", conversation: Conversation) -> None:
-    """The messages have ids, so the server stores each once."""
+    scope: ScopeInput = {
+        "app_id": APP,
+        "tenant_id": conversation.tenant,
+        "agent_id": DEFAULT,
+        "run_id": conversation.run,
+    }
+    if client.list_memory_store_messages(_STORE, scope=scope, limit=1).session.messages:
+        return
     began = datetime.fromisoformat(conversation.began)
     written = client.add_memories(
         _STORE,
-        scope={"app_id": APP, "tenant_id": conversation.tenant, "run_id": conversation.run},
+        scope=scope,
         messages=[
             {
                 "role": role,

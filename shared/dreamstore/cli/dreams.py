@@ -140,11 +140,11 @@ def _review(at: InStore, dream: "DreamView", as_json: bool) -> None:
     if as_json:
         output.print_json({"dream": dream, "actions": list(actions)})
         return
-    read = dream.input
+    memories = output.counted(dream.input.memory_count, "memory", "memories")
     fields = {
         "Dream": dream.dream_id,
         "Status": dream.status,
-        "Read": f"{output.counted(read.memory_count, 'memory', 'memories')} in {output.counted(read.scope_count, 'scope')}",
+        "Read": f"{memories} in {output.counted(dream.input.scope_count, 'scope')}",
         "Actions": _counts(dream.actions.model_dump()),
         "Error": dream.last_error,
     }

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from dreamstore.core import defaults
+from dreamstore.core.errors import NotFound
 from dreamstore.core.scope import DEFAULT, WILDCARD
 
 if TYPE_CHECKING:
@@ -96,7 +97,18 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
-        command(first.annotation(**{name: given.pop(name) for name in shared}), **given)
+        at = first.annotation(**{name: given.pop(name) for name in shared})
+        try:
+            command(at, **given)
+        except NotFound as error:
+            if isinstance(at, InStore) and str(error) == "memory store not found":
+                raise NotFound(
+                    f"there is no store {at.store!r} yet: `dreamstore stores list` shows the stores"
+                ) from error
+            raise
+        finally:
+            if "client" in vars(at):
+                at.client.close()
 
     parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())]
     vars(run)["__signature__"] = inspect.Signature(parameters)

@@ -17,6 +17,15 @@ Description = Annotated[str | None, typer.Option(help="What the store is for.")]
 Instructions = Annotated[str | None, typer.Option(help="Guidance for the language model that extracts memories.")]
 AcrossRuns = Annotated[bool | None, typer.Option(help="Compare a new memory with those of the agent's other runs.")]
 
+_NOT_SETTINGS = {
+    "memory_store_name",
+    "ots_instance",
+    "storage_mode",
+    "input_type",
+    "output_types",
+    "wiki_reflection_enabled",
+}
+
 
 @app.command()
 @with_options
@@ -118,6 +127,6 @@ def _holds(store: "StoreView") -> str:
 
 
 def _show(store: "StoreView", as_json: bool) -> None:
-    settings = store.model_dump(exclude={"memory_store_name", "input_type", "output_types", "wiki_reflection_enabled"})
+    settings = store.model_dump(exclude=_NOT_SETTINGS)
     shown = {name.replace("_", " ").capitalize(): value for name, value in settings.items()}
     output.report(store, as_json, output.details({"Name": store.memory_store_name, "Holds": _holds(store), **shown}))

@@ -54,7 +54,7 @@ class ScopeFilter(Request):
             case "exists":
                 return self._field_of(scope) != DEFAULT
             case _:
-                return self._field_of(scope) in (self.values or [self.value])
+                return self._field_of(scope) in {self.value, *(self.values or ())}
 
     def _field_of(self, scope: Scope) -> str:
         named = {"appId": scope.app, "tenantId": scope.tenant, "agentId": scope.agent, "runId": scope.run}

@@ -113,3 +113,6 @@ class SearchIndex(Protocol):
 
     def refs(self, tenant: str, kind: str, after: str, limit: int, deadline: Deadline) -> list[str]:
         """Up to `limit` refs past `after`, in UTF-8 byte order, as a search would see them now."""
+
+    def scrub(self) -> None:
+        """Clear what deleted documents left in files of our own."""

@@ -102,7 +102,7 @@ class LocalWiring(Wiring):
                 for table in self.tables:
                     if isinstance(table, SqliteTable):
                         table.drop_expired(self.db.now_ms() // SECOND_MS)
-                        table.scrub()
+                        table.empty_log()
             except DreamstoreError as error:
                 log.warning("A sweep failed: %s", error)
             except Exception as error:  # noqa: BLE001  The next sweep must still run.

@@ -79,6 +79,12 @@ class IndexFile:
                 changes[document.kind].added[inserted.lastrowid] = entry
         return changes
 
+    def scrub(self) -> None:
+        """Rewrite the file, as a row may have left copies when it moved between pages. Row ids stay as they are."""
+        with self._connected() as connection:
+            connection.execute("VACUUM")
+        self.empty_log()
+
     def empty_log(self) -> None:
         """`secure_delete` blanks a row's page, but the write-ahead log still holds that page's earlier versions."""
         with self._connected() as connection:

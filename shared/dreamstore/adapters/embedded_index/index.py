@@ -57,6 +57,9 @@ class EmbeddedIndex:
         with self._turn(tenant, deadline):
             return self._file.refs(tenant, kind, after, limit)
 
+    def scrub(self) -> None:
+        self._file.scrub()
+
     def close(self) -> None:
         self._file.close()
         self._cache.clear()

@@ -74,6 +74,9 @@ class OpenSearchIndex:
         [reply] = self._search([searches.for_refs(tenant, kind, after, limit)], deadline)
         return searches.read_refs(reply)
 
+    def scrub(self) -> None:
+        """The files are the service's. It drops a deleted document from them when it merges that segment."""
+
     def drop(self) -> None:
         """Delete the index, whatever its model, unless something other than Dreamstore made it."""
         deadline = Deadline.after(_ENSURE_SECONDS)

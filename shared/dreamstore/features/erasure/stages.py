@@ -67,6 +67,8 @@ def finish_erasure(job: JobRef, *, deadline: Deadline, db: Database, indexer: In
         reason = "the search index is not yet known to have dropped its documents"
     elif not db.table.scrub():
         reason = "a long read is keeping the table's log from being emptied"
+    else:
+        indexer.scrub()
 
     def conclude(tx: Transaction) -> None:
         if current := _held(tx, key, job):

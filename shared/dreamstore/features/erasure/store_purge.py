@@ -52,6 +52,7 @@ def _batches(store: str, db: Database, indexer: Indexer, trail: Trail, deadline:
         yield from _cleared(db, receipt_partition(store, shard))
     for shard in range(SHARDS):
         yield from _cleared(trail.db, audit_partition(store, shard))
+    indexer.scrub()
     db.table.scrub()
     trail.db.table.scrub()
 

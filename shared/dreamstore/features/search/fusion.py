@@ -18,7 +18,7 @@ from dreamstore.features.search.weights import Weights
 
 PER_ARM = 150
 _SHORTLIST = 50
-_SPARE = 20
+_SPARE = 10
 """Rows read beyond those asked for, since some may be duplicates, or be gone."""
 _WITH_NEIGHBOURS = 10
 _ALWAYS_NEAREST = 5
@@ -30,6 +30,7 @@ def shortlist(pool: Pool, top_k: int, weights: Weights, *, by_similarity: bool) 
     clues = clues_of(matches)
     if not clues:
         return list(pool.proposal.pending)
+    listed = len(clues)
     unseen = Clue(min(matches.by_vector.values(), default=0))
     leaders = [*islice(matches.by_vector, _WITH_NEIGHBOURS), *islice(matches.by_terms, _WITH_NEIGHBOURS)]
     # An arm that is not full has listed every memory that there is.
@@ -39,7 +40,9 @@ def shortlist(pool: Pool, top_k: int, weights: Weights, *, by_similarity: bool) 
                 clues.setdefault(neighbour(ref, distance), unseen)
     refs = list(clues)
     scores = in_context(list(map(place_of, refs)), own_credits(pool, clues, weights), [], weights)
-    best = [refs[row] for row in np.argsort(-scores, kind="stable")[: max(_SHORTLIST, top_k + _SPARE)]]
+    order = np.argsort(-scores, kind="stable")
+    # A neighbour that the index did not list may not exist, or not pass the filters, so enough others are read too.
+    best = [refs[row] for row in (*order[:_SHORTLIST], *order[order < listed][: top_k + _SPARE])]
     nearest = islice(matches.by_vector, top_k + _SPARE if by_similarity else _ALWAYS_NEAREST)
     return [*best, *nearest, *pool.proposal.pending]
 
