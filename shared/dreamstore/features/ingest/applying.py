@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from dreamstore.features.ingest.rows import Decision, Step, Task
 from dreamstore.features.memories import changes
+from dreamstore.features.memories.changes import Draft
 from dreamstore.features.memories.facts import Action, Cause
 from dreamstore.features.memories.lookup import last_state
 from dreamstore.features.memories.rows import Memory, Turn
@@ -38,9 +39,7 @@ def apply_to_stored(tx: TenantTransaction, task: Task, step: Step, stored: Memor
         for memory in (stored, *targets):
             changes.retire(tx, memory, _cause(tx, task, "DELETE"))
     elif step.merged:
-        cause = _cause(tx, task, "MERGE")
-        merged = stored.changed(sources=step.merged.sources)
-        changes.supersede(tx, changes.revise(tx, merged, step.merged.fact, step.merged.vector, cause), targets, cause)
+        _merge(tx, task, stored, step.merged, targets)
     elif decision.outcome == "UPDATE":
         changes.supersede(tx, stored, targets, _cause(tx, task, "UPDATE"))
     return decision
@@ -60,7 +59,7 @@ def _confirmed(tx: TenantTransaction, step: Step) -> tuple[Step, list[Memory]]:
 
 
 def _store(tx: TenantTransaction, task: Task, step: Step, targets: Sequence[Memory]) -> Decision:
-    outcome, draft = step.decision.outcome, step.merged or step.draft
+    outcome, draft = step.decision.outcome, step.draft
     if outcome == "DELETE":
         for memory in targets:
             changes.retire(tx, memory, _cause(tx, task, "DELETE"))
@@ -70,9 +69,18 @@ def _store(tx: TenantTransaction, task: Task, step: Step, targets: Sequence[Memo
     elif draft and outcome == "HISTORY":
         late = changes.create(tx, task.scope, draft, _cause(tx, task, "ADD"))
         changes.supersede(tx, targets[0], [late], _cause(tx, task, "UPDATE"))
-    elif draft and outcome in ("ADD", "UPDATE", "MERGE"):
+    elif draft and step.merged:
+        _merge(tx, task, changes.create(tx, task.scope, draft, _cause(tx, task, "ADD")), step.merged, targets)
+    elif draft and outcome in ("ADD", "UPDATE"):
         changes.create(tx, task.scope, draft, _cause(tx, task, outcome), targets)
     return step.decision
+
+
+def _merge(tx: TenantTransaction, task: Task, alone: Memory, merged: Draft, targets: Sequence[Memory]) -> None:
+    """The result is the new memory's next version, so erasing a target's message can go back to the one before."""
+    cause = _cause(tx, task, "MERGE")
+    revised = changes.revise(tx, alone, merged.fact, merged.vector, cause)
+    changes.supersede(tx, revised.changed(sources=merged.sources), targets, cause)
 
 
 def _tie_turns(tx: TenantTransaction, task: Task, repeat: Decision, earlier: Sequence[Decision]) -> None:

@@ -62,7 +62,8 @@ def _cost(step: Step) -> tuple[int, int, int]:
     """Its actions, the bytes that they write, and its bytes in a stored page."""
     places = len(step.decision.places)
     ties = {"NOOP": places + 1, "DELETE": places * len(step.targets)}.get(step.decision.outcome, 0)
-    actions = len(step.turns) + 2 * bool(step.draft) + 3 * len(step.targets) + bool(step.rejected) + ties
+    memories = 2 * bool(step.draft) + bool(step.merged) + 3 * len(step.targets)
+    actions = len(step.turns) + memories + bool(step.rejected) + ties
     size = _size(step) + _LARGEST_MEMORY_BYTES * len(step.targets)
     return actions, size, _size(_with_metadata(step, {}))
 

@@ -15,7 +15,7 @@ from dreamstore.features.memories.changes import Draft, Target
 from dreamstore.features.memories.facts import MAX_KEYWORDS, Fact
 from dreamstore.features.memories.masking import mask
 from dreamstore.features.memories.rows import Memory
-from dreamstore.features.memories.sameness import same_fact
+from dreamstore.features.memories.sameness import same_fact, wording
 
 MAX_TARGETS = 2
 MERGE_CONFIDENCE = 0.9
@@ -95,21 +95,23 @@ class Reconciler:
     merge_mode: MergeMode
     proposed: Proposed
     _retired: set[str] = field(default_factory=set)
-    _kept: list[Draft] = field(default_factory=list)
+    _kept: dict[tuple[str, ...], list[Draft]] = field(default_factory=dict)
+    """By wording."""
 
     def step(self, comparison: Comparison) -> Step:
-        step = self._rule(comparison)
+        alike = self._kept.setdefault(wording(comparison.draft.fact.text), [])
+        step = self._rule(comparison, alike)
         if step.decision.outcome in ("UPDATE", "DELETE", "MERGE"):
             self._retired.update(target.id for target in step.targets)
         if step.decision.outcome in ("ADD", "UPDATE", "MERGE"):
-            self._kept.append(comparison.draft)
+            alike.append(comparison.draft)
         return step
 
-    def _rule(self, comparison: Comparison) -> Step:
+    def _rule(self, comparison: Comparison, alike: Sequence[Draft]) -> Step:
         draft = comparison.draft
         if (twin := comparison.twin) and twin.id not in self._retired:
             return _repeat(draft, twin.id, "duplicate")
-        if earlier := next((kept for kept in self._kept if repeats(draft.fact, kept.fact)), None):
+        if earlier := next((kept for kept in alike if repeats(draft.fact, kept.fact)), None):
             return _repeat(draft, earlier.id, "duplicate")
         added = Step(decision=Decision.on(draft.sources, "ADD", "new", memory_id=draft.id), draft=draft)
         proposal, targets = self.proposed.get(draft.id, (None, []))

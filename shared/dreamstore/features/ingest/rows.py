@@ -116,7 +116,7 @@ class Step(Value):
     turns: tuple[Turn, ...] = ()
     draft: Draft | None = None
     merged: Draft | None = None
-    """Stored in place of `draft`, if the merge still holds by then."""
+    """Stored as the next version of `draft`, if the merge still holds by then."""
     targets: tuple[Target, ...] = ()
     rejected: RejectedText | None = None
 
