@@ -41,6 +41,7 @@ _OF_PART = {
     "settings": NOTHING,
     "clock": NOTHING,
     "metrics": NOTHING,
+    "scrubber": NOTHING,
     "secret": Access.READ_SECRET,
     "db": _TABLE,
     "trail": Access.READ_AUDIT | Access.DELETE_AUDIT,

@@ -126,6 +126,9 @@ class DynamoTable:
                 case _:
                     self._transact(effective)
 
+    def scrub_soon(self) -> None:
+        """DynamoDB keeps no files of ours."""
+
     def scrub(self) -> bool:
         return True
 
