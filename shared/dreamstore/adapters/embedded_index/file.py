@@ -81,14 +81,20 @@ class IndexFile:
 
     def scrub(self) -> None:
         """Rewrite the file, as a row may have left copies when it moved between pages. Row ids stay as they are."""
-        with self._connected() as connection:
-            connection.execute("VACUUM")
-        self.empty_log()
+        if emptied := self.empty_log():  # A rewrite passes through the log, where each try would add a whole copy.
+            try:
+                with self._connected() as connection:
+                    connection.execute("VACUUM")
+            finally:
+                emptied = self.empty_log()
+        if not emptied:
+            raise Unavailable(f"another process is reading the search index {self._path.name}")
 
-    def empty_log(self) -> None:
+    def empty_log(self) -> bool:
         """`secure_delete` blanks a row's page, but the write-ahead log still holds that page's earlier versions."""
         with self._connected() as connection:
-            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+            [(blocked, _, _)] = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+        return not blocked
 
     def entries(self, tenant: str, kind: str, after_id: int, limit: int) -> dict[int, Entry]:
         with self._connected() as connection:
