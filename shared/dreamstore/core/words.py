@@ -1,5 +1,6 @@
 """Text as words and search terms, in any script. Stored indexes depend on `terms`: a change needs a reindex."""
 
+import re
 import threading
 import unicodedata
 from functools import lru_cache
@@ -16,6 +17,8 @@ _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]"
 _WORD = regex.compile(
     rf"(?V1)([{_UNSPACED}--\p{{P}}]+)|({_LETTER}+(?:'{_LETTER}+)*(?:\+\+|#(?!\w))?|\p{{So}})",
 )
+_ASCII_WORD = re.compile(r"()([a-z0-9]+(?:'[a-z0-9]+)*(?:\+\+|#(?!\w))?)")
+"""What `_WORD` comes to for folded ASCII text, on which it is several times slower."""
 _OPTIONAL_MARKS = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}])\p{Mn}+")
 _SENTENCE_END = regex.compile(r"(?<=[.!?…؟।][\"'”’)\]]?\s|[。！？\n])")
 
@@ -37,7 +40,7 @@ def fold(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """Folded words, in order. Each character of an unspaced script counts as one."""
-    return [word for run, spaced in _WORD.findall(fold(text)) for word in (run or (spaced,))]
+    return [word for run, spaced in _split(text) for word in (run or (spaced,))]
 
 
 def terms(text: str) -> list[str]:
@@ -57,9 +60,15 @@ def sentences(text: str) -> list[str]:
     return [piece for piece in _SENTENCE_END.split(text) if piece]
 
 
+def _split(text: str) -> list[tuple[str, str]]:
+    """Each is either a run of an unspaced script or a word."""
+    folded = fold(text)
+    return _ASCII_WORD.findall(folded) if folded.isascii() else _WORD.findall(folded)
+
+
 def _terms(text: str, ignored: frozenset[str]) -> list[str]:
     found: list[str] = []
-    for run, spaced in _WORD.findall(fold(text)):
+    for run, spaced in _split(text):
         if run:
             found += [run[start : start + size] for size in (2, 1) for start in range(len(run) - size + 1)]
         elif spaced not in ignored:

@@ -4,6 +4,8 @@ Vectors cannot decide it: "gate 14" and "gate 41", or a sentence and its negatio
 So the words must agree, in order, apart from the few that add nothing.
 """
 
+from functools import lru_cache
+
 import regex
 
 from dreamstore.core.words import fold, words
@@ -24,6 +26,7 @@ def spelled_out(text: str) -> str:
     return _CONTRACTION.sub(lambda short: _CONTRACTIONS[short[0]], fold(text))
 
 
+@lru_cache(maxsize=256)  # Each text of a write is compared with several others.
 def wording(text: str) -> tuple[str, ...]:
     """The words and signs that carry a text's meaning. Texts can be grouped by it."""
     pieces = _SYMBOL.split(spelled_out(_ARTICLE.sub("", text)))
