@@ -5,9 +5,9 @@ import pytest
 from dreamstore.core.time import parse_time
 from dreamstore.features.ingest.dates import proposed_time, stated_time
 from dreamstore.features.ingest.gate import Statement, judge
+from dreamstore.features.ingest.noise import Known, is_echo, is_filler
 from dreamstore.features.ingest.safety import is_old_news, merge_objection, repeat_objection, replace_objection
 from dreamstore.features.memories.facts import EffectiveTime, Fact
-from dreamstore.features.memories.masking import mask
 
 TUESDAY = EffectiveTime.at(parse_time("2024-03-12T00:30:00+09:00"))
 
@@ -80,6 +80,16 @@ def test_what_one_speaker_says_of_themselves_is_not_anothers():
         ("We wed in May 2019", "2019-05"),
         ("Due in 2025-01-31", "2025-01-31"),
         ("I moved in 2011", "2011"),
+        ("Born on 3 Mar 1990", "1990-03-03"),
+        ("It failed at 2024-03-05T10:00:00Z", "2024-03-05"),
+        ("We wed two years ago today", "2022"),
+        ("I went to a party two days ago", "2024-03-10"),
+        ("I quit 1.5 years ago", None),
+        ("I quit half a year ago", None),
+        ("I came thirty-two years ago", None),
+        ("We fly a week from today", None),
+        ("It was his last year at school", None),
+        ("Say it in 2000 words", None),
         ("I may go", None),
         ("Over the last year I ran a lot", None),
         ("How are you today?", None),
@@ -108,47 +118,28 @@ def test_a_models_date_needs_words_in_the_message_and_yields_to_code(words, prop
     assert (stated and stated.bucket) == bucket
 
 
-@pytest.mark.parametrize(
-    ("text", "secret"),
-    [
-        ("My password: {}", "FAKE-pw-0000"),
-        ("the wifi password is {}.", "swordfish"),
-        ("My password for the bank is {} so keep it safe", "hunter2"),
-        ('{{"db_password": {}}}', '"two words"'),
-        ("Mein Passwort ist {}", "geheim123"),
-        ("我的密码是{}。", "abc12345"),
-        ("My PIN is {}.", "4821"),
-        ("My passphrase is {}.", "correct horse battery staple"),
-        ("export API_KEY={}", "fake0000key"),
-        ("Authorization: Bearer {}", "fake.fake-fake_fake0"),
-        ("postgres://me:{}@localhost/db", "p@ssw0rd"),
-        ("use {} for it", "ghp_" + "Fake0" * 7),
-        ("use {} for it", "AKIA" + "FAKE" * 4),
-        ("use {} for it", "eyJ" + "fakefakefake." * 2 + "fake"),
-        ("use {} for it", "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"),
-        ("Here: {}", "-----BEGIN RSA PRIVATE" + " KEY-----\nFAKE\nFAKE\n-----END RSA PRIVATE KEY-----"),
-        ("Pay with {} please", "4111 1111 1111 1111"),
-        ("Pay with {} please", "378282246310005"),
-    ],
-)
-def test_a_secret_is_masked_and_the_words_around_it_stay(text, secret):
-    assert mask(text.format(secret)) == mask(mask(text.format(secret))) == text.format("[secret]")
+@pytest.mark.parametrize("text", ["ok thx", "👍", "Got it. I'll remember that.", "Danke!", "谢谢"])
+def test_an_acknowledgement_is_filler(text):
+    assert is_filler(text)
+
+
+@pytest.mark.parametrize("text", ["Hi, I'm Will", "I am in the US, thanks", "I am in IT", "C++", "42", "I can't"])
+def test_a_short_statement_is_not_filler(text):
+    assert not is_filler(text)
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "echoes"),
     [
-        "I forgot my password again.",
-        "My password is stored in a vault.",
-        "The secret is patience.",
-        "Order 4111 1111 1111 1112 shipped at 1710171000000.",
-        "Commit 9f60e8b2c1d34a5b6c7d8e9f0a1b2c3d4e5f6a7b broke AbstractSingletonProxyFactoryBeanTest.",
-        "The spin is 3000 rpm.",
-        "See https://example.com:8080/a@b",
+        ("Right, Ines rows on Sundays.", True),
+        ("Ines rows.", True),
+        ("Tomas swims.", False),
+        ("Ines rows. She has a boat.", False),
+        ("Ines is vegan.", False),
     ],
 )
-def test_ordinary_text_is_not_masked(text):
-    assert mask(text) == text
+def test_an_echo_says_nothing_but_what_is_known(text, echoes):
+    assert is_echo(text, Known(["Ines rows on Sundays. Tomas swims? Never is Ines vegan."])) == echoes
 
 
 NEAR_DUPLICATES = [

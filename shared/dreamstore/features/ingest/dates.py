@@ -16,15 +16,19 @@ _Resolved = tuple[date, Precision]
 
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _MONTHS = {name.lower(): number for number, name in enumerate(MONTHS, 1)}
-_DAYS = {"day before yesterday": -2, "yesterday": -1, "last night": -1, "today": 0, "tonight": 0, "this morning": 0}
-_DAYS |= {"tomorrow": 1, "day after tomorrow": 2}
+_MONTHS |= {name[:3]: number for name, number in _MONTHS.items()} | {"sept": 9}
+_DAYS = {"day before yesterday": -2, "yesterday": -1, "last night": -1, "tomorrow": 1, "day after tomorrow": 2}
+_DAYS |= dict.fromkeys(("today", "tonight", "this morning", "this afternoon", "this evening"), 0)
 _STEPS = {"last": -1, "this": 0, "next": 1}
 _COUNTS = NUMBER_WORDS | {"a": 1}
-_COUNT = rf"(?P<count>[0-9]{{1,3}}|{'|'.join(_COUNTS)})"
+_PART_OF_A_NUMBER = r"[0-9][.,/–-]|(?:twen|thir|for|fif|six|seven|eigh|nine)ty[ -]|half |hundred (?:and )?"
+_COUNT = rf"(?<!{_PART_OF_A_NUMBER})(?P<count>[0-9]{{1,3}}|{'|'.join(_COUNTS)})"
 _UNIT = r"(?P<unit>day|week|month|year)"
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})"
 _DAY = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)[0-9]{2})"
+_STEP = r"(?<!\b(?:the|my|our|your|his|its|their) )(?P<step>last|next|this(?= (?:week|month|year)))"
+_COUNTED = r"words|characters|tokens|bytes|pixels|lines|rows|steps|years|ms"
 _ISO = regex.compile(r"([0-9]{4})(?:-([0-9]{2})(?:-([0-9]{2}))?)?")
 
 
@@ -74,6 +78,10 @@ def _shifted(today: date, count: int, unit: str) -> _Resolved:
     return date(year, month + 1, 1), "year" if unit == "year" else "month"
 
 
+def _named_day(today: date, name: str) -> _Resolved:
+    return _shifted(today, _DAYS[name], "day")
+
+
 def _ago(today: date, count: str, unit: str) -> _Resolved:
     return _shifted(today, -(int(count) if count.isdigit() else _COUNTS[count]), unit)
 
@@ -88,16 +96,14 @@ def _absolute(_today: date, **parts: str) -> _Resolved:
 
 
 _FORMS: dict[str, Callable[..., _Resolved]] = {
-    rf"(?P<name>{'|'.join(_DAYS)})": lambda today, name: _shifted(today, _DAYS[name], "day"),
+    rf"(?<!(?:day|week|month|year)s? (?:from|ago) )(?P<name>{'|'.join(_DAYS)})": _named_day,
     rf"{_COUNT} {_UNIT}s? ago": _ago,
-    r"(?<!the |my |our )(?P<step>last|this|next) (?P<unit>week|month|year)": lambda today, step, unit: _shifted(
-        today, _STEPS[step], unit
-    ),
-    rf"(?<!the )(?P<step>last|next) (?P<weekday>{'|'.join(_WEEKDAYS)})": _weekday,
+    rf"{_STEP} (?P<unit>week|month|year)": lambda today, step, unit: _shifted(today, _STEPS[step], unit),
+    rf"{_STEP} (?P<weekday>{'|'.join(_WEEKDAYS)})": _weekday,
     rf"(?:{_DAY} (?:of )?)?{_MONTH},? {_YEAR}": _absolute,
     rf"{_MONTH} {_DAY},? {_YEAR}": _absolute,
-    rf"{_YEAR}-(?P<month>[0-9]{{2}})-(?P<day>[0-9]{{2}})": _absolute,
-    rf"in {_YEAR}(?!-)": _absolute,
+    rf"{_YEAR}-(?P<month>[0-9]{{2}})-(?P<day>[0-9]{{2}})(?:t[0-9]{{2}}:[0-9:.]*[0-9]z?)?": _absolute,
+    rf"in {_YEAR}(?!-|[.,][0-9]| (?:{_COUNTED})\b)": _absolute,
 }
 _PATTERNS = {regex.compile(rf"\b{form}\b"): resolve for form, resolve in _FORMS.items()}
 
