@@ -78,6 +78,7 @@ class LaggingIndex:
 
     def __init__(self, index):
         self.search, self.revisions, self._write = index.search, index.revisions, index.write
+        self.refs, self.scrub = index.refs, index.scrub
         self.unseen = []
 
     def write(self, tenant, puts, deletes, _deadline):
