@@ -32,6 +32,8 @@ def answer_other(http: HttpRequest, settings: Settings) -> HttpReply:
         return HttpReply.of_json(files(__package__).joinpath("openapi.json").read_text("utf-8"), request_id)
     if http.method in ("GET", "HEAD") and (asset := console_asset(name)):
         return HttpReply(200, asset.headers, asset.body)
+    if http.method in ("GET", "HEAD") and not name:
+        return HttpReply(302, {"location": "/console"}, b"")
     nearest = "".join(
         f"; the nearest is POST /{close}" for close in difflib.get_close_matches(name[:64], OPERATIONS, 1)
     )

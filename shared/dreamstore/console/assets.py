@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from hashlib import sha256
 from importlib.resources import files
 from pathlib import PurePosixPath
 
+_PAGE = "index.html"
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _POLICY = (
     "default-src 'none'",
@@ -24,7 +26,6 @@ _HEADERS = {
     "cross-origin-opener-policy": "same-origin",
     "referrer-policy": "no-referrer",
     "x-content-type-options": "nosniff",
-    "cache-control": "no-cache",  # Or an upgrade could leave a browser with a mixture of old and new modules.
 }
 
 
@@ -41,9 +42,21 @@ def console_asset(path: str) -> Asset | None:
 
 @cache
 def _assets() -> dict[str, Asset]:
-    assets = {
-        f"console/{file.name}": Asset(_HEADERS | {"content-type": f"{media_type}; charset=utf-8"}, file.read_bytes())
+    """The page names the other files by a digest of them all, so a browser can keep them and never mixes two versions.
+
+    On AWS each file is a request that counts against the gateway's rate limit.
+    """
+    bodies = {
+        file.name: file.read_bytes()
         for file in files(__package__).joinpath("static").iterdir()
-        if (media_type := _MEDIA_TYPES.get(PurePosixPath(file.name).suffix))
+        if PurePosixPath(file.name).suffix in _MEDIA_TYPES
     }
-    return assets | {"console": assets["console/index.html"]}
+    folder = f"console/{sha256(repr(sorted(bodies.items())).encode()).hexdigest()[:12]}"
+    page = bodies.pop(_PAGE).replace(b"{folder}", folder.encode())
+    kept = {f"{folder}/{name}": _asset(name, body, "max-age=31536000, immutable") for name, body in bodies.items()}
+    return kept | {"console": _asset(_PAGE, page, "no-cache")}
+
+
+def _asset(name: str, body: bytes, caching: str) -> Asset:
+    media_type = _MEDIA_TYPES[PurePosixPath(name).suffix]
+    return Asset(_HEADERS | {"content-type": f"{media_type}; charset=utf-8", "cache-control": caching}, body)

@@ -59,6 +59,7 @@ export function actionCard(route, action, { checkbox, undo }) {
   const title = el("h3", titleOf(action));
   return el(
     "li.card.action",
+    { id: action.actionId, tabindex: -1 },
     el(
       "div.spread",
       checkbox ? el("label.check", checkbox, title) : title,

@@ -3,6 +3,7 @@
 const KEY = "dreamstore.key";
 const RETRY_PAUSES_MS = [300, 1200];
 const TIMEOUT_MS = 60_000;
+const REFUSALS = { 400: "That cannot be done", 403: "This key is not allowed to do that" };
 
 export const hasKey = () => sessionStorage.getItem(KEY) !== null;
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -31,7 +32,7 @@ async function send(operation, fields, key) {
   const body = await reply.json().catch(() => null); // A gateway's own errors need not be JSON.
   if (reply.ok && body) return body;
   const said = body?.message ?? "its reply could not be read";
-  const message = `${reply.status === 403 ? "This key is not allowed to do that" : `${operation} failed`}: ${said}`;
+  const message = `${REFUSALS[reply.status] ?? `${operation} failed`}: ${said}`;
   throw Object.assign(new Error(message), { status: reply.status, requestId: body?.requestId });
 }
 

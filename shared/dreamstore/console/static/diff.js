@@ -5,19 +5,21 @@ const MOST_EDITS = 2000;
 
 const marked = (kind, items) => items.map((item) => ({ kind, item }));
 
-/** Each item in order, with its kind: "same", "removed" or "added". */
+/** `steps` has each item in order, with its kind: "same", "removed" or "added". */
 export function diff(before, after) {
   const shorter = Math.min(before.length, after.length);
   let [head, tail] = [0, 0];
   while (head < shorter && before[head] === after[head]) head++;
   while (head + tail < shorter && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
   const [old, fresh] = [before, after].map((items) => items.slice(head, items.length - tail));
-  const rounds = explore(old, fresh);
-  return [
+  const isPlain = !old.length || !fresh.length;
+  const rounds = !isPlain && explore(old, fresh);
+  const steps = [
     ...marked("same", before.slice(0, head)),
     ...(rounds ? retrace(rounds, old, fresh) : [...marked("removed", old), ...marked("added", fresh)]),
     ...marked("same", before.slice(before.length - tail)),
   ];
+  return { steps, isShortest: isPlain || Boolean(rounds) };
 }
 
 /** Whether the best path of `edits` edits, `removed` of them removals, ends with an addition. */

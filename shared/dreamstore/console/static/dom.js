@@ -30,11 +30,12 @@ export function announce(words) {
 export const heading = (selector, ...children) => el(selector, { tabindex: -1 }, children);
 export const stored = (text) => el("p.stored", { dir: "auto" }, text);
 export const badge = (words, tone = "plain") => el(`span.badge.${tone}`, words);
-export const meta = (...parts) => el("p.meta", present(parts).map((part) => el("span", part)));
+export const meta = (...parts) => el("p.meta", parts.filter(Boolean).map((part) => el("span", part)));
 export const note = (...words) => el("p.note", words);
 export const warnings = (all = []) => all.map((words) => el("p.notice.warn", words));
 export const section = (title, ...children) => el("section", el("h3", title), children);
 export const field = (label, control) => el("label.field", el("span", label), control);
+export const logo = (size) => el("img", { src: import.meta.resolve("./icon.svg"), alt: "", width: size, height: size });
 export const loading = (words = "Loading…") => el("p.loading", words);
 export const empty = (title, ...advice) => el("div.empty", el("strong", title), el("p", advice));
 export const button = (label, onclick) => el("button", { type: "button", onclick }, label);

@@ -39,23 +39,24 @@ export function dreamsView(route) {
     meta(moment(dream.createdAt)),
     meta(actionTally(dream)),
   ];
-  const draw = (dreams) =>
-    dreams.length
-      ? el("ul.rows.boxed", dreams.map((dream) => row(route, dream.dreamId, summary(dream))))
-      : note("This tenant has had no Dream yet.");
+  const latest = new Map(); // The open Dream is read more often than the list.
+  const entry = (dream) => row(route, dream.dreamId, summary(latest.get(dream.dreamId) ?? dream));
+  const draw = (dreams) => (dreams.length ? el("ul.rows.boxed", dreams.map(entry)) : note("This tenant has had no Dream yet."));
   const list = el("div");
-  const load = () => {
-    fill(list, paged(listStore(route, "ListMemoryDreamTasks", "tasks", { scope: scopeOf(route) }), 50, draw).node);
-  };
+  const load = () => fill(list, paged(listStore(route, "ListMemoryDreamTasks", "tasks", { scope: scopeOf(route) }), 50, draw).node);
   const changed = (dream) => {
+    latest.set(dream.dreamId, dream);
     const listed = list.querySelector(`[data-id="${CSS.escape(dream.dreamId)}"]`);
     if (listed) fill(listed, summary(dream));
-    else load();
+  };
+  const started = (id) => {
+    load();
+    go({ ...route, id });
   };
   load();
   return panes(route, {
     shape: "wide-detail",
-    list: [starter(route, (id) => go({ ...route, id })), list],
+    list: [starter(route, started), list],
     title: "Dream",
     detail: (chosen) => dreamDetail(chosen, changed),
     hint: empty(

@@ -2,6 +2,7 @@
 
 import { badge, el } from "./dom.js";
 
+export const DEFAULT = "__default__";
 const MOMENT = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "short" });
 const SECOND = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "medium" });
 const TONES = {
@@ -18,8 +19,8 @@ export const words = (code) => code.charAt(0).toUpperCase() + code.slice(1).toLo
 export const status = (code) => badge(words(code), TONES[code]);
 export const moment = (iso) => el("time", { datetime: iso, title: iso }, MOMENT.format(new Date(iso)));
 export const toTheSecond = (iso) => SECOND.format(new Date(iso));
-export const named = (id) => (id === "__default__" ? "default" : id);
-export const scopeName = ({ agentId, runId }) => `${named(agentId)} / ${named(runId)}`;
+export const named = (id) => (id === DEFAULT ? "(default)" : id);
+export const scopeName = ({ agentId, runId }) => (agentId === DEFAULT ? named(runId) : `${agentId} / ${named(runId)}`);
 export const newestFirst = (entries, time) => entries.toSorted((a, b) => Date.parse(b[time]) - Date.parse(a[time]));
 
 export function tokensUsed(usage) {

@@ -1,7 +1,7 @@
 // The frame around every view, and the choice of view for an address.
 
-import { callStore, hasKey, signOut } from "./api.js";
-import { button, el, empty, failure, fill, heading } from "./dom.js";
+import { callStore, hasKey, ifMissing, signOut } from "./api.js";
+import { button, el, empty, failure, fill, heading, logo } from "./dom.js";
 import { dreamsView } from "./dreams.js";
 import { filesView } from "./files.js";
 import { named } from "./format.js";
@@ -37,9 +37,9 @@ function topBar(route) {
       { "aria-label": "Breadcrumb" },
       el(
         "ol.crumbs",
-        crumb("#/", el("img", { src: "/console/icon.svg", alt: "", width: 24, height: 24 }), el("strong", "Dreamstore")),
+        crumb("#/", logo(24), el("strong", "Dreamstore")),
         route.store && crumb(address({ view: "tenants", store: route.store }), route.store),
-        route.app && route.tenant && el("li", el("span", el("span.note", `${named(route.app)}: `), named(route.tenant))),
+        route.app && route.tenant && el("li", el("bdi", named(route.tenant)), el("span.badge", "App ", named(route.app))),
       ),
     ),
     button("Sign out", () => signOut()),
@@ -51,16 +51,18 @@ function tabBar(route, tabs) {
   return el("nav.tabs", { "aria-label": "Views" }, tabs.map(link));
 }
 
+function notFound(why) {
+  return { title: "Not found", node: [heading("h1", "Not found"), empty(why, el("a", { href: "#/" }, "Go to the stores"))] };
+}
+
 async function viewOf(route) {
   if (!route.view) return { title: "Stores", ...storesView() };
-  const store = route.store && (await callStore(route, "GetMemoryStore"));
+  const store = route.store && (await callStore(route, "GetMemoryStore").catch(ifMissing));
+  if (route.store && !store) return notFound("This store has been deleted, or never existed");
   if (store && route.view === "tenants") return { title: "Tenants", ...tenantsView(route, store) };
   const tabs = TABS.filter((tab) => route.app && route.tenant && tab.modes.includes(store?.storageMode));
   const tab = tabs.find(({ view }) => view === route.view);
-  if (!tab) {
-    const lost = empty("There is nothing at this address", el("a", { href: "#/" }, "Go to the stores"));
-    return { title: "Not found", node: [heading("h1", "Not found"), lost] };
-  }
+  if (!tab) return notFound("There is nothing at this address");
   const { node, open } = await tab.draw(route, store);
   const title = `${tab.title} of ${named(route.tenant)}`;
   return { title, tabs: tabBar(route, tabs), node: [heading("h1.unseen", title), node], open };

@@ -17,7 +17,7 @@ const monthName = (bucket) => (/^\d{4}-\d\d$/.test(bucket) ? MONTH.format(new Da
 const dayName = (bucket) => (/^\d{4}-\d\d-\d\d$/.test(bucket) ? DAY.format(new Date(bucket)) : "");
 
 function timeline(route, memories) {
-  const entry = (memory) => row(route, memory.id, stored(memory.text), meta(memoryMeta(memory)));
+  const entry = (memory) => row(route, memory.id, stored(memory.text), meta(...memoryMeta(memory)));
   const day = ([bucket, own]) => el("div.day", el("span.date", dayName(bucket)), el("ul.rows", own.map(entry)));
   const month = ([bucket, own]) => [
     el("h2", monthName(bucket)),
@@ -33,13 +33,13 @@ export async function memoriesView(route) {
     if (!memories.length) {
       return empty("No memories here", "Add one with ", el("code", "dreamstore add"), ", or see Writes for what was dropped.");
     }
-    const wanted = filter.value.trim().toLowerCase();
-    const shown = memories.filter((memory) => memory.text.toLowerCase().includes(wanted));
+    const wanted = filter.value.toLowerCase().match(/\S+/g);
+    const shown = memories.filter((memory) => !wanted || wanted.every((word) => memory.text.toLowerCase().includes(word)));
     const tally = `${wanted ? `${shown.length.toLocaleString("en")} of ` : ""}${count(memories.length, "memory", "memories")}`;
     announce(tally);
     return [
       note(tally, !done && " so far. They load run by run, so newer ones may be among the rest."),
-      shown.length ? timeline(route, shown) : empty("No memory has these words", "Search also finds them by meaning."),
+      shown.length ? timeline(route, shown) : empty(`No memory ${done ? "" : "so far "}has these words`, done ? "Search also finds them by meaning." : "Load more, or use Search, which reads them all."),
     ];
   };
   const list = paged(listStore(route, "ListMemories", "memories", { scope: scopeOf(route) }), STEP, draw);

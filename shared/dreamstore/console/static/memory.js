@@ -30,10 +30,10 @@ async function sources(route, memory, history) {
   return quotes.length ? quotes : note("It cites no message.");
 }
 
-function caused(route, cause, verbs) {
+function caused(route, cause, verbs, mark) {
   const [author, view] = [AUTHORS[cause.by] ?? cause.by, AUTHORS_VIEWS[cause.by]];
   const by = view ? el("a", { href: beside(route, view, { id: cause.id }) }, author) : author;
-  return meta([`${verbs[cause.action] ?? words(cause.action)} by `, by], moment(cause.at));
+  return meta([`${verbs[cause.action] ?? words(cause.action)} by `, by], moment(cause.at), mark);
 }
 
 function states(route, history) {
@@ -43,8 +43,8 @@ function states(route, history) {
     return el(
       end ? "li.past" : "li",
       stored(before ? changedWords([before.memory.text], memory.text).after : memory.text),
-      caused(route, cause, DONE),
-      end ? caused(route, end, ENDED) : badge("Current", "good"),
+      caused(route, cause, DONE, !end && badge("Current", "good")),
+      end && caused(route, end, ENDED),
     );
   };
   return el("ol.history", history.map(state).reverse());

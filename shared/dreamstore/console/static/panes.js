@@ -8,7 +8,7 @@ export function row(route, id, ...children) {
   return el("li", el("a.row", { href: address({ ...route, id }), "data-id": id }, children));
 }
 
-/** Draws a listing's first `step` entries or so, and offers more. `draw` gets all that have been read. */
+/** Draws a listing, and offers `step` more entries or so at a time. `draw` gets all that have been read. */
 export function paged(listing, step, draw) {
   const [drawn, footer] = [el("div"), el("div.more", { tabindex: -1 })];
   const redraw = () => {
@@ -25,11 +25,12 @@ export function paged(listing, step, draw) {
       fill(footer, failure(error, more));
     }
   };
-  const node = region(async () => {
-    await listing.more(step);
+  const first = () => {
     redraw();
     return [drawn, footer];
-  });
+  };
+  const isRead = listing.done || listing.entries.length > 0;
+  const node = isRead ? el("div.region", first()) : region(() => listing.more(step).then(first));
   return { node, redraw: () => drawn.isConnected && redraw() };
 }
 
@@ -54,11 +55,11 @@ function moveAmongRows(event) {
 export function panes(route, { shape, list, title, detail, hint }) {
   const closed = address({ ...route, id: null });
   const closeOnEscape = (event) => {
-    if (event.key === "Escape") location.hash = closed;
+    if (event.key === "Escape" && node.dataset.id && !event.target.matches("[type=search]")) location.hash = closed;
   };
-  const side = el("section.detail", { "aria-label": title, onkeydown: closeOnEscape });
+  const side = el("section.detail", { "aria-label": title });
   const main = el("div.list", { onkeydown: moveAmongRows }, list);
-  const node = el(`div.panes.${shape}`, main, side);
+  const node = el(`div.panes.${shape}`, { onkeydown: closeOnEscape }, main, side);
   new MutationObserver(() => markChosen(node)).observe(main, { childList: true, subtree: true });
 
   const show = (id = "") => {

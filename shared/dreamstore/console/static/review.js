@@ -8,7 +8,8 @@ import { paged } from "./panes.js";
 
 export const GOALS = { memory: "Tidy memories", skill: "Distil skills", profile: "Write a profile" };
 const UNDER_WAY = ["queued", "running", "planning", "applying"];
-const STEP = 200;
+const APPLICABLE = ["proposed", "failed"];
+const STEP = 100;
 const APPLIED_AT_ONCE = 20;
 const LONGEST_PAUSE_MS = 5000;
 
@@ -46,7 +47,8 @@ class Review {
   #overview = el("div.region");
   #outcome = el("div.outcome", { tabindex: -1 });
   #body = el("div");
-  node = el("div.region", this.#overview, this.#outcome, this.#body);
+  #bar = el("div");
+  node = el("div.region", this.#overview, el("div.pinned", this.#bar, this.#outcome), this.#body);
 
   constructor(route, changed) {
     [this.#route, this.#changed] = [route, changed];
@@ -63,14 +65,14 @@ class Review {
     this.#changed(this.#dream);
     if (UNDER_WAY.includes(this.#dream.status)) return this.#wait(pauseMs);
     const shown = Math.max(this.#listing?.entries.length ?? 0, STEP);
-    this.#listing = listStore(this.#route, "ListMemoryDreamActions", "actions", { dreamId: this.#route.id });
-    fill(this.#body, paged(this.#listing, shown, (actions, done) => this.#actions(actions, done)).node);
+    this.#listing = await listStore(this.#route, "ListMemoryDreamActions", "actions", { dreamId: this.#route.id }).more(shown);
+    fill(this.#body, paged(this.#listing, STEP, (actions, done) => this.#actions(actions, done)).node);
     if (!this.#busy) announce(`${words(this.#dream.status)}: ${actionTally(this.#dream)}`);
   }
 
   #wait(pauseMs) {
     if (!this.#body.querySelector(".waiting")) {
-      const cancel = () => this.#attempt(() => this.#call("CancelMemoryDreamTask").then(() => "The Dream was asked to stop."));
+      const cancel = () => this.#attempt(() => this.#call("CancelMemoryDreamTask").then(() => ({ done: "The Dream was asked to stop." })));
       fill(this.#body, el("div.waiting", loading("Dreaming…"), button("Cancel", cancel)));
     }
     const again = () => this.refresh(Math.min(pauseMs * 1.5, LONGEST_PAUSE_MS)).catch(failed);
@@ -78,15 +80,26 @@ class Review {
     pause(pauseMs).then(() => this.node.isConnected && UNDER_WAY.includes(this.#dream.status) && again());
   }
 
-  /** Do `work`, say how it went, and show the Dream as it now is: a failure may come after some of it was done. */
-  async #attempt(work) {
+  /**
+   * Do `work`, say how it went, and show the Dream as it now is: a failure may come after some of it was done.
+   * The focus then goes back to `action`, if the work was on one.
+   */
+  async #attempt(work, action) {
     if (this.#busy) return;
     this.#busy = true;
-    fill(this.#outcome, loading("Working…")).focus();
-    const said = await work().then((summary) => el("p.notice.good", { role: "status" }, summary), failure);
-    await this.refresh().catch((error) => fill(this.#body, failure(error, () => this.#attempt(async () => "Reloaded."))));
+    fill(this.#outcome, loading("Working…")).focus({ preventScroll: true });
+    const said = await work().then((summary) => this.#report(summary), failure);
+    await this.refresh().catch((error) => fill(this.#body, failure(error, () => this.#attempt(async () => ({ done: "Reloaded." })))));
     fill(this.#outcome, said);
+    if (action) document.getElementById(action.actionId)?.focus({ preventScroll: true });
     this.#busy = false;
+  }
+
+  /** `shortfall` tells of what was asked for and not done. */
+  #report({ done, shortfall }) {
+    const said = shortfall ? `${done} ${shortfall}` : done;
+    announce(said);
+    return el(shortfall ? "p.notice.warn" : "p.notice.good", said);
   }
 
   async #apply() {
@@ -96,15 +109,15 @@ class Review {
       const actionIds = waiting.splice(0, APPLIED_AT_ONCE);
       applied += (await this.#call("ApplyMemoryDreamActions", { actionIds, applier: "console" })).applied;
     }
-    const rest = applied < total ? ` ${total - applied} could not be applied; each says why.` : "";
-    return `Applied ${count(applied, "action")}.${rest}`;
+    const shortfall = applied < total && `${total - applied} could not be applied; each says why.`;
+    return { done: `Applied ${count(applied, "action")}.`, shortfall };
   }
 
   async #undo(actionIds) {
     const { undone, results } = await this.#call("UndoMemoryDreamActions", { actionIds });
     const reasons = new Set(results.filter((result) => result.status !== "undone").map((result) => result.reason ?? result.status));
-    const rest = reasons.size ? ` ${results.length - undone} could not be undone: ${[...reasons].join("; ")}.` : "";
-    return `Undid ${count(undone, "action")}.${rest}`;
+    const shortfall = reasons.size > 0 && `${results.length - undone} could not be undone: ${[...reasons].join("; ")}.`;
+    return { done: `Undid ${count(undone, "action")}.`, shortfall };
   }
 
   #actions(actions, done) {
@@ -114,17 +127,19 @@ class Review {
     const reviewable = this.#dream.taskType === "memory";
     const boxes = new Map();
     const card = (action) => {
-      const checkbox = reviewable && action.status === "proposed" && el("input", { type: "checkbox" });
+      const checkbox = reviewable && APPLICABLE.includes(action.status) && el("input", { type: "checkbox" });
       if (checkbox) boxes.set(action.actionId, checkbox);
-      const undo = reviewable && action.status === "applied" && button("Undo", () => this.#attempt(() => this.#undo([action.actionId])));
+      const undoOne = () => this.#attempt(() => this.#undo([action.actionId]), action);
+      const undo = reviewable && action.status === "applied" && button("Undo", undoOne);
       if (undo) undo.ariaLabel = `Undo: ${titleOf(action)}`;
       return actionCard(this.#route, action, { checkbox, undo });
     };
     const cards = el("ol.stack", actions.map(card));
-    return [reviewable && this.#controls(boxes, done), cards];
+    fill(this.#bar, reviewable && this.#controls(boxes, done));
+    return cards;
   }
 
-  /** `boxes` are the checkboxes of the proposed actions, by id. */
+  /** `boxes` are the checkboxes of the actions that can be applied, by id. */
   #controls(boxes, done) {
     const apply = el("button.primary", { type: "button", onclick: () => this.#attempt(() => this.#apply()) });
     const all = el("input", { type: "checkbox" });

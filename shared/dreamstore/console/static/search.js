@@ -12,27 +12,31 @@ import { inOneScope, scopePicker, scopesOf } from "./scopes.js";
 const FOUND_BY = { vector: "by meaning", text: "by keywords", "vector+text": "by meaning and keywords" };
 const SIZES = ["10", "25", "50"].map((size) => [size, size]);
 const RANKINGS = [["", "On"], ["off", "Off"]];
+const EVIDENCE = [["", "Off"], ["on", "On"]];
 
-function scored(route, id, hit, ...children) {
+function scored(hit, ...children) {
   const gauge = (name, value) => [
     el("span", name),
     el("meter", { value, "aria-hidden": "true" }),
     el("span.figure", value.toFixed(3)),
   ];
-  const gauges = el("div.gauges", gauge("Score", hit.score), gauge("Similarity", hit.similarity));
-  return row(route, id, el("div.hit", el("div", children), gauges));
+  return el("div.hit", el("div", children), el("div.gauges", gauge("Score", hit.score), gauge("Similarity", hit.similarity)));
 }
 
 async function searchMemories(route, request) {
-  const reply = await callStore(route, "SearchMemories", { ...request, enableRerank: route.rerank !== "off" });
-  const result = ({ unit, ...hit }) =>
-    scored(route, unit.id, hit, stored(unit.text), meta(unit.date_bucket, memoryMeta(unit), FOUND_BY[hit.source]));
-  return { ...reply, rows: reply.results.map(result) };
+  const options = { enableRerank: route.rerank !== "off", includeEvidence: route.evidence === "on" };
+  const { results, evidence = [], warnings } = await callStore(route, "SearchMemories", { ...request, ...options });
+  const shown = ({ unit, ...hit }) => scored(hit, stored(unit.text), meta(unit.date_bucket, ...memoryMeta(unit), FOUND_BY[hit.source]));
+  return {
+    warnings,
+    rows: results.map((hit) => row(route, hit.unit.id, shown(hit))),
+    evidence: evidence.map((hit) => el("li.row", shown(hit))),
+  };
 }
 
 async function searchFiles(route, request) {
   const reply = await callStore(route, "SearchItems", { ...request, type: "memoryfile" });
-  const result = (hit) => scored(route, hit.itemId, hit, el("code", hit.path), stored(hit.summary));
+  const result = (hit) => row(route, hit.itemId, scored(hit, el("code", hit.path), stored(hit.summary)));
   return { ...reply, rows: reply.items.map(result) };
 }
 
@@ -45,6 +49,7 @@ async function results(route, search) {
     found.rows.length
       ? [note(tally, ", best first"), el("ol.rows.boxed", found.rows)]
       : empty("Nothing found", "Try other words, or another agent or run."),
+    found.evidence?.length > 0 && [note("Evidence: messages behind the results, or that match by themselves"), el("ol.rows.boxed", found.evidence)],
   ];
 }
 
@@ -61,10 +66,11 @@ export async function searchView(asked, store) {
       el("button.primary", { id: "search" }, "Search"),
     ),
     el(
-      "div.toolbar",
+      "div.toolbar.options",
       scopePicker(route, scopes, { exact: ofFiles }),
       field("Results", select({ id: "top", name: "top", onchange }, SIZES, route.top)),
       !ofFiles && field("Reranking", select({ id: "rerank", name: "rerank", onchange }, RANKINGS, route.rerank)),
+      !ofFiles && field("Evidence", select({ id: "evidence", name: "evidence", onchange }, EVIDENCE, route.evidence)),
     ),
   );
   const found = route.q
@@ -75,6 +81,10 @@ export async function searchView(asked, store) {
     list: [question, found],
     title: ofFiles ? "File" : "Memory",
     detail: ofFiles ? (chosen) => fileDetail(chosen, store) : memoryDetail,
-    hint: empty("Reading the scores", "Score orders the results. Similarity compares meaning alone: it is the cosine of two embeddings."),
+    hint: empty(
+      "Reading the scores",
+      "Similarity compares meaning alone: it is the cosine of two embeddings. Score is the relevance that reranking gives. ",
+      "Without reranking the two are equal, and keywords count towards the order too.",
+    ),
   });
 }

@@ -1,7 +1,7 @@
 // Asking for a key.
 
 import { signIn } from "./api.js";
-import { el, failure, field, fill, form, heading, note } from "./dom.js";
+import { el, failure, field, fill, form, heading, logo, note } from "./dom.js";
 
 const REFUSED = new Error("The server does not accept this key. It may be mistyped, revoked, or another server's.");
 
@@ -20,12 +20,15 @@ export function signInView(cause) {
   return form(
     "form.signin",
     submitted,
-    el("img", { src: "/console/icon.svg", alt: "", width: 44, height: 44 }),
+    logo(44),
     heading("h1", "Sign in to Dreamstore"),
     note("See what your agents remember, and why."),
-    field("API key", el("input", { id: "key", name: "key", type: "password", autocomplete: "off", required: true })),
+    field("API key", el("input", { id: "key", name: "key", type: "password", placeholder: "ds_…", autocomplete: "off", required: true })),
     outcome,
     el("button.primary", "Sign in"),
-    note("Make a key with ", el("code", "dreamstore keys create"), ". It is kept in this tab until you close it."),
+    note(
+      ["Paste the key that ", el("code", "dreamstore serve"), " printed at its first start, or the apiKey from "],
+      [el("code", "dreamstore keys create"), ". It is kept in this tab until you close it."],
+    ),
   );
 }

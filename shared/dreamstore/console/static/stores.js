@@ -2,7 +2,7 @@
 
 import { Listing, listStore } from "./api.js";
 import { badge, el, empty, field, form, heading, meta, note } from "./dom.js";
-import { count, moment, named } from "./format.js";
+import { count, DEFAULT, moment, named } from "./format.js";
 import { paged } from "./panes.js";
 import { address, go } from "./route.js";
 
@@ -25,7 +25,8 @@ export function storesView() {
     stores.length
       ? el("ul.cards", stores.map(storeCard))
       : empty("No stores", "This key reaches none. For one to look around in, run ", el("code", "dreamstore demo"));
-  return { node: [heading("h1", "Stores"), paged(new Listing("ListMemoryStores", "stores"), 100, draw).node] };
+  const stores = paged(new Listing("ListMemoryStores", "stores"), 100, draw);
+  return { node: [heading("h1", "Stores"), el("p.intro", "A store holds memories or files for any number of tenants."), stores.node] };
 }
 
 function tenantsOf(scopes) {
@@ -38,8 +39,11 @@ export function tenantsView(route, store) {
     const [{ appId, tenantId }] = scopes;
     return card(
       { ...inside, app: appId, tenant: tenantId },
-      el("strong", named(tenantId)),
-      meta(`App ${named(appId)}`, `${isWhole ? "" : "at least "}${count(scopes.length, "run")}`),
+      el(
+        "div.tenant",
+        el("span.initial", { "aria-hidden": "true" }, named(tenantId).match(/[\p{L}\p{N}]/u)?.[0] ?? "#"),
+        el("div", el("strong", named(tenantId)), meta(`App ${named(appId)}`, `${isWhole ? "" : "at least "}${count(scopes.length, "run")}`)),
+      ),
     );
   };
   const draw = (scopes, done) => {
@@ -49,14 +53,15 @@ export function tenantsView(route, store) {
   const scope = { appId: "*", tenantId: "*", agentId: "*", runId: "*" };
   const byName = form(
     "form.toolbar",
-    (fields) => go({ ...inside, ...fields }),
-    field("App id", el("input", { name: "app", required: true })),
-    field("Tenant id", el("input", { name: "tenant", required: true })),
+    (fields) => go({ ...inside, app: fields.app || DEFAULT, tenant: fields.tenant || DEFAULT }),
+    field("App id", el("input", { name: "app", placeholder: named(DEFAULT) })),
+    field("Tenant id", el("input", { name: "tenant", placeholder: named(DEFAULT) })),
     el("button", "Open"),
   );
   return {
     node: [
       heading("h1", `Tenants of ${route.store}`),
+      el("p.intro", "A tenant is whoever the memories belong to: most often, one user of your app."),
       paged(listStore(route, "ListMemoryStoreScopes", "scopes", { scope }), 500, draw).node,
       el("details.by-name", el("summary", "Open a tenant by its id"), byName),
     ],

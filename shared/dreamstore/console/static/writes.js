@@ -40,19 +40,21 @@ async function memoriesNamed(route, decisions) {
 
 function decisionCard(route, decision, messages, memories) {
   const { label, tone, result, target = "Compared with" } = OUTCOMES[decision.outcome];
-  const link = (id) =>
+  const link = (id, words) =>
     memories.get(id)
-      ? el("a", { href: beside(route, "memories", { id }), dir: "auto" }, memories.get(id).text)
+      ? el("a", { href: beside(route, "memories", { id }), dir: "auto" }, words ?? memories.get(id).text)
       : "A memory that has since been deleted";
+  const said = decision.messageIds.flatMap((id) => messages.get(id));
+  const isAsSaid = said.some((message) => message.content === memories.get(decision.memoryId)?.text);
   const refusal = decision.proposed && `The model proposed ${decision.proposed}, which was refused. `;
   return el(
     "li.card",
-    el("p.verdict", badge(label, tone), el("span", refusal, explained(decision.reason))),
+    el("p.verdict", badge(label, tone), el("span", refusal, explained(decision.reason)), isAsSaid && link(decision.memoryId, "Open the memory")),
     decision.messageIds.map((id) => quoted(messages.get(id))),
     facts([
       ["Candidate", decision.text && stored(decision.text)],
       ["Mended", decision.repair && explained(decision.repair)],
-      [result, result && decision.memoryId && link(decision.memoryId)],
+      [result, result && !isAsSaid && decision.memoryId && link(decision.memoryId)],
       ...(decision.targetIds ?? []).map((id) => [target, link(id)]),
     ]),
   );
