@@ -1,6 +1,7 @@
 """The commands that go through the API."""
 
 import json
+import re
 import shlex
 import stat
 
@@ -121,7 +122,7 @@ def test_a_task_explains_itself_and_can_be_undone(served, run):
     history = run("memories", "history", task["derivedUnitIds"][0], "--json").json()
     assert [state["memory"]["text"] for state in history] == ["My bike is green.", "My bike is blue."]
     assert other in run("tasks", "list", "--status", "completed").out
-    assert "ADD" in run("tasks", "show", other).out
+    assert re.search(r"ADD +new +\w+ +My cat is called Crumpet\.", run("tasks", "show", other).out)
     assert run("tasks", "retry", other).code == 4
     assert "Undid 1 change" in run("tasks", "undo", other).out
     assert texts(run) == ["My bike is blue."]

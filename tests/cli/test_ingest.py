@@ -1,6 +1,9 @@
 """`dreamstore ingest`."""
 
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -138,3 +141,19 @@ def test_loading_again_adds_only_what_was_appended(client, run, tmp_path):
     stored = list(client.paginate(client.list_memory_store_messages, "default", scope=SCOPE))
     assert "".join(message.content for message in stored) == "".join(message["content"] for message in history)
     assert [message.message_id for message in stored[:2]] == ["7", "7#2"]
+
+
+def test_ids_do_not_depend_on_how_accents_or_offsets_are_spelled(read):
+    [plain] = read(lines({"role": "user", "content": "\u00c9vora", "timestamp": "2026-05-02T10:00:00Z"}))
+    [other] = read(lines({"role": "user", "content": "E\u0301vora", "timestamp": "2026-05-02T15:30:00+05:30"}))
+
+    assert plain["message_id"] == other["message_id"]
+
+
+def test_output_is_utf8_in_any_locale():
+    command = [sys.executable, "-c", "from dreamstore.cli.main import main; main()", "ingest", "-", "--dry-run"]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+
+    printed = subprocess.run(command, input="花生".encode(), env=environment, capture_output=True, check=True).stdout
+
+    assert json.loads(printed)["content"] == "花生"

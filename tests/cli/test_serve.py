@@ -38,7 +38,7 @@ def test_the_printed_calls_work_as_pasted_and_the_key_is_shown_once(start_server
     assert "oat milk" in replies[-1]["results"][0]["unit"]["text"]
     printed_by(server)
     again = start_server()
-    assert again.found("milk", memoryStoreName="demo", scope=replies[-1]["scope"])
+    assert again.found("milk", memoryStoreName="notes", scope=replies[-1]["scope"])
     assert "ds_" not in printed_by(again)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
@@ -44,7 +45,7 @@ class Reading:
                 continue
             try:
                 message = self._message(entry.fields)
-                so_far.update(json.dumps([message.get(k) for k in ("role", "name", "content", "timestamp")]).encode())
+                so_far.update(_identity(message))
                 base = message.get("message_id") or so_far.hexdigest()[:32]
                 for number, piece in enumerate(cut(message["content"]), 1):
                     if piece.strip():
@@ -130,6 +131,13 @@ def batched(messages: Iterable[MessageInput]) -> Iterator[list[MessageInput]]:
         text_bytes, body_bytes = text_bytes + text, body_bytes + body
     if batch:
         yield batch
+
+
+def _identity(message: MessageInput) -> bytes:
+    """The same however a program spells its accents or its time's offset."""
+    instant = datetime.fromisoformat(str(time)).timestamp() if (time := message.get("timestamp")) else None
+    words = [unicodedata.normalize("NFC", str(message.get(name, ""))) for name in ("role", "name", "content")]
+    return json.dumps([*words, instant]).encode()
 
 
 def _checked(message: MessageInput) -> MessageInput:

@@ -1,5 +1,6 @@
 """The `dreamstore` command."""
 
+import io
 import logging
 import sys
 
@@ -56,6 +57,8 @@ app.command("import", rich_help_panel="Look after the data")(transfer.import_)
 
 def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Stored text may be in any script, whatever the locale.
     try:
         app()
     except (errors.DreamstoreError, TimeoutError) as error:

@@ -32,7 +32,7 @@ def add(
     """Remember something."""
     from dreamstore.client._defaults import making_default
 
-    content = sys.stdin.read().strip() if text == "-" else text
+    content = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape").strip() if text == "-" else text
     if not content.strip():
         raise InvalidRequest("there is nothing to remember: the text is empty")
     written = making_default(

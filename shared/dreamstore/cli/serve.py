@@ -9,10 +9,12 @@ from typing import Annotated
 import typer
 
 from dreamstore.cli.storage import DataDir
+from dreamstore.core import defaults
 from dreamstore.core.errors import Misconfigured
 from dreamstore.core.scope import Confinement
 
-_SCOPE = {"appId": "demo", "tenantId": "me"}
+_STORE = "notes"
+_SCOPE = {"appId": defaults.APP, "tenantId": defaults.TENANT}
 _FIRST_CALLS: dict[str, dict[str, object]] = {
     "CreateMemoryStore": {},
     "AddMemories": {"scope": _SCOPE, "text": "I take oat milk in my coffee.", "sync": True},
@@ -52,6 +54,7 @@ def serve(
         is_first_start = not list_keys(wiring.db)
         serving.enter_context(announced(wiring, url))
         print(f"Dreamstore is serving at {url}, with its data in {wiring.folder.path}")
+        print(f"Its web console is at {url}/console")
         if wiring.settings.extraction_mode == "verbatim":
             print("There is no language model, so memories are kept in the speakers' own words.")
         if is_first_start:
@@ -78,7 +81,7 @@ def _url(host: str, port: int, *, secure: bool) -> str:
 
 def _welcome(url: str, api_key: str) -> str:
     calls = [
-        f"curl {url}/{name} -H 'Authorization: Bearer {api_key}' -d '{json.dumps({'memoryStoreName': 'demo', **body})}'"
+        f"curl {url}/{name} -H 'Authorization: Bearer {api_key}' -d '{json.dumps({'memoryStoreName': _STORE, **body})}'"
         for name, body in _FIRST_CALLS.items()
     ]
     heading = f"\nYour first key, shown this once: {api_key}\nPaste these in another terminal to remember and recall:"

@@ -6,7 +6,7 @@ import typer
 
 from dreamstore.cli import output
 from dreamstore.cli.options import AsJson, InScope, InStore, Limit, with_options
-from dreamstore.core.errors import DreamstoreError
+from dreamstore.core.errors import DreamstoreError, NotFound
 
 if TYPE_CHECKING:
     from dreamstore.client.models import TaskView
@@ -46,7 +46,7 @@ def list_all(
 @with_options
 def show(at: InStore, task_id: TaskId, as_json: AsJson = False) -> None:
     """Show a write, and what it did with each candidate memory."""
-    _show(at.client.get_memory_task(at.store, request_id=task_id).task, as_json)
+    _show(at, at.client.get_memory_task(at.store, request_id=task_id).task, as_json)
 
 
 @app.command()
@@ -69,7 +69,7 @@ def undo(at: InStore, task_id: TaskId, as_json: AsJson = False) -> None:
 def await_and_show(at: InStore, task_id: str, as_json: bool) -> None:
     with output.progress(f"Waiting for task {task_id}"):
         task = at.client.wait_for_task(at.store, request_id=task_id)
-    _show(task, as_json)
+    _show(at, task, as_json)
     check(task)
 
 
@@ -81,7 +81,7 @@ def check(task: "TaskView") -> None:
         output.warn([f"the memories are stored, but were not compared with the older ones. {mend}"])
 
 
-def _show(task: "TaskView", as_json: bool) -> None:
+def _show(at: InStore, task: "TaskView", as_json: bool) -> None:
     scope = f"{output.place(task.scope)} in the store {task.memory_store_name}"
     fields = {"Task": task.request_id, "Status": task.status, "Scope": scope, "Error": task.last_error}
     output.report(task, as_json, output.details(fields))
@@ -91,7 +91,15 @@ def _show(task: "TaskView", as_json: bool) -> None:
             task.decisions,
             {
                 "Outcome": lambda decision: decision.outcome,
+                "Why": lambda decision: decision.reason,
                 "Memory": lambda decision: decision.memory_id,
-                "Why": lambda decision: decision.reason + (f": {decision.text}" if decision.text else ""),
+                "Text": lambda decision: decision.text or _text(at, decision.memory_id),
             },
         )
+
+
+def _text(at: InStore, memory_id: str | None) -> str:
+    try:
+        return at.client.get_memory(at.store, memory_id=memory_id).memory.text if memory_id else ""
+    except NotFound:
+        return "(deleted)"

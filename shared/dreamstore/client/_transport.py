@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import httpx
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential_jitter
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
 
 from dreamstore.core import errors
 
@@ -39,7 +39,7 @@ def post(http: httpx.Client, operation: str, body: bytes, *, retries: int, repea
     attempts = Retrying(
         retry=retry_if_exception(is_worth_retrying),
         stop=stop_after_attempt(retries + 1),
-        wait=wait_exponential_jitter(0.2, max=5, jitter=0.2),
+        wait=wait_exponential(multiplier=0.2, max=5) + wait_random(0, 0.2),
         reraise=True,
     )
     return attempts(_post_once, http, operation, body)
