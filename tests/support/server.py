@@ -40,14 +40,24 @@ class Server(Api):
                 stderr=log,
                 text=True,
             )
+        try:
+            self._connect(trusted, variables)
+        except BaseException:
+            self.process.kill()
+            self.process.communicate()
+            raise
+        super().__init__(self._post, self.credentials["apiKey"])
+
+    def _connect(self, trusted, variables):
         address = re.search(r"https?://[\d.]+:\d+", self.process.stdout.readline())
         assert address, f"the server did not start: {self.log.read_text()}"
         self.url = address[0]
         verify = ssl.create_default_context(cafile=trusted)
         self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False, verify=verify)
         self.http.get("/health").raise_for_status()
-        self.credentials = json.loads(dreamstore("keys", "create", "--data-dir", folder, "--json", **variables).stdout)
-        super().__init__(self._post, self.credentials["apiKey"])
+        created = dreamstore("keys", "create", "--data-dir", self.folder, "--json", **variables)
+        assert created.returncode == 0, f"no key was made: {created.stderr}"
+        self.credentials = json.loads(created.stdout)
 
     def close(self):
         """Returns the rest of what the server printed."""
