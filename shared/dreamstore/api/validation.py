@@ -14,6 +14,13 @@ R = TypeVar("R", bound=Request)
 
 MAX_DEPTH = 32
 _PROBLEMS_SHOWN = 3
+_NOT_SERVED: dict[Sequence[str | int], str] = {
+    ("apiKeyId",): "versions record no key, so filter them by sessionId",
+    ("outputScope",): "Dream does not run over files",
+    ("maxItems",): "Dream does not run over files",
+    ("approver",): "Dream has no plans to approve, so apply its actions by their actionIds",
+}
+"""Fields that Tablestore's clients can send. To call one unknown would suggest a misspelling."""
 
 
 def parse_body(body: bytes) -> dict[str, Any]:
@@ -54,6 +61,8 @@ def _cleaned(value: Any, path: tuple[str | int, ...]) -> Any:
 def _describe(model: type[BaseModel], problem: ErrorDetails) -> str:
     path, kind = problem["loc"], problem["type"]
     where = _spelled(path)
+    if kind == "extra_forbidden" and path in _NOT_SERVED:
+        return f"{where} is not served: {_NOT_SERVED[path]}"
     if kind == "extra_forbidden":
         names = {name.lower(): name for name in _names_at(model, path[:-1])}
         nearest = difflib.get_close_matches(str(path[-1])[:64].lower(), names, n=1, cutoff=0)
