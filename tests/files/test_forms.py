@@ -102,6 +102,7 @@ def test_bad_requests_get_the_error_that_names_their_fault(original, current):
         (current, "DeleteItem", {"scope": everywhere("*")}, INVALID),
         (current, "DeleteItemVersions", {}, INVALID),
         (current, "DeleteItemVersions", {"scope": everywhere()}, (409, "CONFLICT")),
+        (current, "ListItemVersions", {"itemId": a, "path": "/b.md", "view": "basic"}, INVALID),
         (current, "ListItems", {"limit": 0}, INVALID),
         (current, "ListItems", {"limit": 101}, INVALID),
         (current, "ListItems", {"limit": 21, "view": "full"}, INVALID),

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from dreamstore.features.files import changes
 from tests.support.api import ApiError, scope
@@ -58,6 +65,14 @@ class FileModel(RuleBasedStateMachine):
 
     def some_file(self, choice):
         return sorted(self.files)[choice % len(self.files)]
+
+    @initialize(paths=st.lists(PATHS, min_size=QUOTA, max_size=QUOTA, unique=True), by_id=st.booleans())
+    def crowd(self, paths, by_id):
+        """From an empty scope, a short run would hardly ever reach the quota or rename a file onto another."""
+        for path in [*paths, "/one-too-many"]:
+            self.add(path, path)
+        for overwrite in (False, True):
+            self.rename(0, max(paths), overwrite, by_id, "right")
 
     @rule(path=PATHS, content=CONTENTS)
     def add(self, path, content):
@@ -124,6 +139,6 @@ class FileModel(RuleBasedStateMachine):
 def test_file_operations_agree_with_the_model(original, backend, monkeypatch):
     monkeypatch.setattr(changes, "MAX_FILES", QUOTA)
     runs = itertools.count()
-    budget = settings(max_examples=25 if backend == "sqlite" else 3, stateful_step_count=25)
+    budget = settings(max_examples=20 if backend == "sqlite" else 3, stateful_step_count=20)
 
     run_state_machine_as_test(lambda: FileModel(original, f"r{next(runs)}"), settings=budget)

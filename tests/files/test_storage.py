@@ -1,13 +1,18 @@
 """What holds of stored files at their limits, under races and once they are removed."""
 
 import itertools
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import pytest
+
 from dreamstore.features.files import changes
 from dreamstore.ports.table import WriteConflict
+from dreamstore.runtime import local
 from dreamstore.storage import database
 from tests.support.api import ApiError, everywhere, scope
+from tests.support.deployed_ministack import eventually
 from tests.support.faults import Ledger, around, down, sqlite_only
 
 
@@ -52,6 +57,26 @@ def test_the_quota_holds_under_a_race_and_frees_up_again(original, monkeypatch):
     original.call("UpdateItem", path=first, newPath=second, overwrite=True)
     original.write("/fits")
     assert original.code("AddItem", path="/does-not") == (409, "QUOTA_EXCEEDED")
+
+
+def test_a_write_that_passed_its_checks_is_checked_again_if_a_rival_commits_first(service, original, monkeypatch):
+    monkeypatch.setattr(changes, "MAX_FILES", 2)
+    guard = {"path": "/a", "expectedSha256": original.write("/a", "0")["contentSha256"]}
+
+    def overtaken(operation, own, rival):
+        rivals = [rival]
+
+        def rival_first(write, actions):
+            if rivals:
+                original.call(operation, **rivals.pop())
+            write(actions)
+
+        with around(service.wiring.db.table, "write", rival_first):
+            return original.code(operation, **own)
+
+    assert overtaken("UpdateItem", guard | {"content": "own"}, guard | {"content": "rival"}) == (409, "SHA_MISMATCH")
+    assert overtaken("AddItem", {"path": "/own"}, {"path": "/rival"}) == (409, "QUOTA_EXCEEDED")
+    assert (original.paths(), original.read("/a"), len(original.versions())) == (["/a", "/rival"], "rival", 3)
 
 
 @sqlite_only
@@ -149,6 +174,33 @@ def test_a_redacted_version_is_gone_from_storage_and_the_file_is_untouched(servi
 
 
 @sqlite_only
+@pytest.mark.parametrize("removal", ["RedactItemVersion", "DeleteItemVersions"])
+def test_a_removed_version_leaves_the_data_folder(service, current, removal, monkeypatch):
+    monkeypatch.setattr(local, "_SWEEP_SECONDS", 0.05)
+    table, folder = service.wiring.db.table, service.wiring.folder.path
+    added = current.write("/zanzibar.md", "quillon")
+    current.call("DeleteItem", itemId=added["itemId"])
+    assert not table.wants_scrub
+
+    def on_disk():
+        """Read by another process: closing a file in this one would drop SQLite's locks on it."""
+        search = ["grep", "-rq", "-e", "zanzibar", "-e", "quillon", "-e", added["contentSha256"], folder]
+        return {0: True, 1: False}.get(subprocess.run(search).returncode)
+
+    assert on_disk()
+    if removal == "RedactItemVersion":
+        for version in current.versions():
+            current.call(removal, versionId=version["versionId"])
+    else:
+        current.call(removal, scope=everywhere())
+        service.drain()
+
+    assert table.wants_scrub
+    with service.wiring.running():
+        eventually(lambda: not table.wants_scrub and on_disk() is False)
+
+
+@sqlite_only
 def test_a_wildcard_listing_pages_through_scopes_and_obeys_its_filter(current):
     owners = [("a", "r1"), ("a", "r10"), ("ab", "r1")]
     for (agent, run), path in itertools.product(owners, ["/d/x", "/d/y", "/e"]):
@@ -214,6 +266,17 @@ def test_deleting_versions_leaves_no_text_behind(service, current):
     assert [version["path"] for version in current.versions(scope=everywhere())] == ["/later"]
     assert not any("quillon" in row.data + row.key.sort for row in ledger.rows())
     assert len(ledger.documents()) == 1
+
+
+@sqlite_only
+def test_deleting_versions_takes_those_that_an_earlier_ranged_delete_has_yet_to_record(service, current):
+    current.write("/quillon")
+
+    current.call("DeleteItem", scope=everywhere())
+    current.call("DeleteItem", scope=everywhere(), deleteVersions=True)
+    service.drain()
+
+    assert current.versions(scope=everywhere()) == []
 
 
 def test_deleting_a_store_removes_its_files(service, current):

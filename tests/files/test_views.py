@@ -41,6 +41,24 @@ def test_a_view_shows_the_live_memories_of_its_own_scope(views):
 
 
 @sqlite_only
+def test_a_reader_can_tell_who_spoke_and_which_day_yesterday_was(views):
+    ferret, refund, allergy = views.add(
+        "I adopted a ferret yesterday.",
+        said("I have refunded order 5512.", "assistant"),
+        said("I am allergic to penicillin.", name="Ines"),
+        referenceTime="2024-03-12T00:30:00+09:00",
+    )["memoryIds"]
+
+    assert views.read(GENERAL).splitlines()[2:] == [
+        f"- 2024-03-11: I adopted a ferret yesterday. (said on 2024-03-12; id: {ferret})",
+        f"- 2024-03-12: assistant: I have refunded order 5512. (id: {refund})",
+        f"- 2024-03-12: Ines: I am allergic to penicillin. (id: {allergy})",
+    ]
+    assert views.read("/index.md").endswith(". penicillin, refunded, adopted, allergic, order, ferret\n")
+    assert views.call("SearchItems", query="refund")["items"][0]["summary"].startswith("assistant: ")
+
+
+@sqlite_only
 def test_views_cannot_be_changed_and_have_no_versions(make_files):
     views = make_files("old_views", storageMode="file+ots")
     views.add("I keep bees on the roof.")

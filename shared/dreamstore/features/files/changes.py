@@ -60,10 +60,12 @@ def generation_of(tx: TenantTransaction) -> int:
 class Editor:
     """Changes one scope's files in one transaction."""
 
-    def __init__(self, tx: TenantTransaction, scope: Scope, session_id: str) -> None:
+    def __init__(self, tx: TenantTransaction, scope: Scope, session_id: str, generation: int | None = None) -> None:
+        """A ranged delete gives its own `generation`: what it does was asked for before any later one."""
         self._tx, self._store, self._scope, self._session_id = tx, tx.tenant.store, scope, session_id
         self._folder_key = Folder.key_in(self._store, scope)
         tx.load([self._folder_key, Generation.key_for(tx.tenant), ScopeRecord.key_for(self._store, scope)])
+        self._generation = generation_of(tx) if generation is None else generation
 
     def create(self, path: str, draft: Draft) -> File:
         if self._at(path):
@@ -136,7 +138,7 @@ class Editor:
             seq=seq,
             version_id=version_id(self._scope, seq),
             created_ms=seq // SEQ_PER_MS if created_ms is None else created_ms,
-            generation=generation_of(self._tx),
+            generation=self._generation,
         )
         self._tx.put(file)
         self._tx.put(file.entry)
@@ -155,7 +157,7 @@ class Editor:
             sha256=sha256,
             size=size,
             session_id=self._session_id,
-            generation=generation_of(self._tx),
+            generation=self._generation,
         )
         for copy in change.copies:
             self._tx.put(copy)

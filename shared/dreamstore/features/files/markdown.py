@@ -5,18 +5,23 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, zip_longest
 
 import regex
 
 from dreamstore.core.words import STOP_WORDS, fold
 from dreamstore.features.files.limits import MAX_CONTENT_BYTES
-from dreamstore.features.memories.facts import attributed
+from dreamstore.features.memories.facts import Fact
 from dreamstore.features.memories.rows import Memory
 
 INDEX = "/index.md"
 GENERAL = "general"
 MAX_TOPICS = 100
 
+_LEGEND = (
+    "Each file has a line per memory, oldest first, dated by when it happened or else by when it was said."
+    ' Unless a line names its speaker, "I" is the user. These files are read-only.'
+)
 _MAX_SLUG_LENGTH = 48
 _HEADING_BYTES = 1000
 _SUBJECTS = 8
@@ -43,6 +48,12 @@ def render(memories: Sequence[Memory], *, complete: bool) -> list[Sheet]:
 def literal(text: str) -> str:
     """Text for the middle of a line. Being one line, it can start no block."""
     return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def spoken(fact: Fact) -> str:
+    """A bare "I" is the user. Everyone else is named, the assistant and its tools too."""
+    unnamed = fact.speaker in ("", "user") or fact.text.startswith(fact.speaker)
+    return fact.text if unnamed else f"{fact.speaker}: {fact.text}"
 
 
 def slug(topic: str) -> str:
@@ -81,13 +92,16 @@ def _parts(memories: list[Memory]) -> Iterator[list[Memory]]:
 
 
 def _line(memory: Memory) -> str:
-    fact = memory.fact
-    return f"- {fact.effective.bucket}: {literal(attributed(fact.speaker, fact.text))} (id: {memory.id})\n"
+    """A text that says "yesterday" needs the day of its telling, or a reader would count back from the wrong one."""
+    fact, when = memory.fact, memory.fact.effective
+    told = (when.anchor or {}).get("reference_date", when.bucket)
+    aside = f"said on {told}; " if told != when.bucket and fold(when.expression) in fold(fact.text) else ""
+    return f"- {when.bucket}: {literal(spoken(fact))} ({aside}id: {memory.id})\n"
 
 
 def _index(sheets: Sequence[Sheet], complete: bool) -> str:
     total = sum(len(sheet.memories) for sheet in sheets)
-    lines = ["# Memories", "", f"{_counted(total)}, by topic. Each file lists its own by date, oldest first.", ""]
+    lines = ["# Memories", "", f"{_counted(total)}, by topic. {_LEGEND}", ""]
     if not complete:
         lines += ["These are the newest only. SearchMemories and ListMemories reach the older ones too.", ""]
     for sheet in sheets:
@@ -98,14 +112,20 @@ def _index(sheets: Sequence[Sheet], complete: bool) -> str:
 
 
 def _subjects(memories: Sequence[Memory]) -> list[str]:
-    """The commonest keywords, or words where a memory has none, for a reader who must choose a file."""
-    counts: Counter[str] = Counter()
-    for memory in memories:
-        named = [*memory.fact.entities, *memory.fact.keywords]
-        words = (word for word in _WORD.findall(fold(memory.fact.text[:500])) if len(word) > 2)
-        subjects = named or (word for word in words if word not in STOP_WORDS)
-        counts.update(subject for subject in dict.fromkeys(subjects) if len(subject.encode()) <= _MAX_SUBJECT_BYTES)
+    """The commonest, for a reader who must choose a file. Among equals, each memory gets a turn, newest first."""
+    turns = zip_longest(*(_about(memory.fact) for memory in reversed(memories)))
+    counts = Counter(filter(None, chain.from_iterable(turns)))
     return [literal(subject) for subject, _ in counts.most_common(_SUBJECTS)]
+
+
+def _about(fact: Fact) -> list[str]:
+    """Its entities and keywords or, if it has none, its longest words."""
+    subjects = [*fact.entities, *fact.keywords]
+    if not subjects:
+        text = fold(fact.text[:500]).replace(fold(fact.effective.expression), "")
+        words = (word for word in _WORD.findall(text) if len(word) > 2 and not word.isdigit())
+        subjects = sorted((word for word in words if word not in STOP_WORDS), key=len, reverse=True)
+    return [subject for subject in dict.fromkeys(subjects) if len(subject.encode()) <= _MAX_SUBJECT_BYTES][:_SUBJECTS]
 
 
 def _counted(number: int) -> str:

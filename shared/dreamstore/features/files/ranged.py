@@ -16,7 +16,7 @@ from dreamstore.features.stores.rows import Store
 from dreamstore.jobs.claims import Claim
 from dreamstore.jobs.launcher import Launcher
 from dreamstore.jobs.workflow import STAGE_SECONDS, Outcome
-from dreamstore.ports.table import Key
+from dreamstore.ports.table import Key, Table
 from dreamstore.ports.workflows import JobRef
 from dreamstore.storage.database import Database, owner_of
 from dreamstore.storage.keys import Tenant
@@ -79,7 +79,7 @@ def delete_item_versions(
 def unlink_items(job: JobRef, *, deadline: Deadline, db: Database, indexer: Indexer) -> Outcome:
     key = db.locate(job.store, job.workflow, job.job_id)
     shift = deadline.at_most(STAGE_SECONDS / 2)
-    while key and indexer.commit(owner_of(key), lambda tx: _step(tx, key, job), deadline):
+    while key and indexer.commit(owner_of(key), lambda tx: _step(tx, key, job, db.table), deadline):
         if not shift.remaining:
             return Outcome.AGAIN
     return Outcome.STOP
@@ -98,17 +98,21 @@ def _next_job(tx: TenantTransaction, pattern: ScopePattern) -> RangedDelete:
     )
 
 
-def _step(tx: TenantTransaction, key: Key, ref: JobRef) -> bool:
+def _step(tx: TenantTransaction, key: Key, ref: JobRef, table: Table) -> bool:
     """Commit one batch with its cursor. Returns whether there is more to do."""
     job = tx.get(RangedDelete, key)
     if job is None or not job.is_held_by(ref):
         return False
-    after = _delete_some(tx, job)
-    job = job.changed(after=after, claim=job.claim.advanced(tx.now_ms))
-    if after is None and (job.removing == "versions" or job.keeps_versions):
+    if job.removing == "traces":
+        table.scrub_soon()  # A step of its own, so that the job cannot end without having asked.
         tx.delete(key)
         return False
-    tx.put(job if after else job.changed(removing="versions"))
+    after = _delete_some(tx, job)
+    job = job.changed(after=after, claim=job.claim.advanced(tx.now_ms))
+    if after is None and job.keeps_versions:
+        tx.delete(key)
+        return False
+    tx.put(job if after else job.changed(removing="versions" if job.removing == "files" else "traces"))
     return True
 
 
@@ -129,7 +133,7 @@ def _delete_file(tx: TenantTransaction, key: Key, job: RangedDelete) -> bool:
     entry = tx.get(Entry, key)
     if entry is None or entry.generation >= job.generation or not entry.path.startswith(job.prefix):
         return False
-    Editor(tx, entry.scope, job.session_id).delete(entry, recorded=job.keeps_versions)
+    Editor(tx, entry.scope, job.session_id, job.generation).delete(entry, recorded=job.keeps_versions)
     return True
 
 

@@ -210,7 +210,7 @@ class RangedDelete(Job, TenantRecord):
     generation: int
     prefix: str = "/"
     session_id: str = ""
-    removing: Literal["files", "versions"]
+    removing: Literal["files", "versions", "traces"]
     keeps_versions: bool
     after: str | None = None
 

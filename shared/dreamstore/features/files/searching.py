@@ -12,7 +12,7 @@ from dreamstore.core.wire_scope import ScopeView
 from dreamstore.core.words import query_terms, terms
 from dreamstore.features.files import wire
 from dreamstore.features.files.digests import summary
-from dreamstore.features.files.markdown import INDEX
+from dreamstore.features.files.markdown import INDEX, spoken
 from dreamstore.features.files.reach import check_readable, range_of
 from dreamstore.features.files.rows import Digest, version_id
 from dreamstore.features.files.views import MAX_MEMORIES, Views
@@ -134,7 +134,7 @@ def _view_hits(views: Views, matches: Sequence[_Match[Memory]], warnings: list[s
                 item_id=file.id,
                 scope=ScopeView.of(file.scope),
                 path=file.path,
-                summary=summary(memory.fact.text),
+                summary=summary(spoken(memory.fact)),
                 latest_version_id=file.version_id,
                 latest_seq=file.seq,
                 score=match.score,

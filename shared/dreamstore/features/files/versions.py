@@ -27,7 +27,9 @@ def list_item_versions(
         raise InvalidRequest("createdAtGte is later than createdAtLte")
     filters = {"sessionId": request.session_id, "createdAtGte": earliest, "createdAtLte": latest}
     form = Form.of(
-        store, original={}, current={"view": request.view, "no itemId": not request.item_id or None, **filters}
+        store,
+        original={"itemId with path": request.item_id and request.path},
+        current={"view": request.view, "no itemId": not request.item_id or None, **filters},
     )
     pattern = range_of(request, store, confinement)
     path = request.path and form.path(request.path)
@@ -84,6 +86,7 @@ def redact_item_version(
         return version
 
     version = db.change(Tenant.of(store.id, scope), redact)
+    db.table.scrub_soon()  # On a repeat too: the first request may have died just before this.
     note.target_id = version.id
     return form.version(version)
 
