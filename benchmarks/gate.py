@@ -2,9 +2,9 @@
 
     python -m benchmarks.gate LOCOMO_FILE
 
-The facts are the file's `observation` entries, which a model wrote. Each is judged against the turns that it cites,
-and then against another turn by the same speaker: one from its own session, and one from any other.
-As in a write of a whole session, the rest of that session is background.
+The facts are the file's `observation` entries, which a model wrote. Each goes through the gate as if a model had drawn
+it from a write of one whole session. It cites its own turns, and then another turn by the same speaker: one from its
+own session, and one from any other.
 """
 
 import argparse
@@ -12,71 +12,86 @@ import json
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from dreamstore.features.ingest.gate import CONTEXT_TURNS, DISTORTIONS, Fault, Statement, judge
-from dreamstore.features.memories.facts import EffectiveTime
+from dreamstore.core.scope import Scope
+from dreamstore.features.ingest.candidates import Rejection
+from dreamstore.features.ingest.extraction import Extracted
+from dreamstore.features.ingest.screening import Passage
+from dreamstore.features.ingest.vetting import Vetting
+from dreamstore.features.memories.rows import Message
 
-Place = tuple[str, int]
+OUTCOMES = ("rejected", "put in the speaker's words", "stored under its own turn", "stored under a wrong turn")
 
 
-def sessions_of(conversation: dict[str, Any]) -> dict[str, dict[str, Statement]]:
+def sessions_of(conversation: dict[str, Any]) -> dict[str, list[Passage]]:
     sessions = {}
     for name, turns in conversation.items():
         if isinstance(turns, list):
             moment = datetime.strptime(conversation[f"{name}_date_time"], "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC)
-            sessions[name] = {
-                turn["dia_id"]: Statement(_content(turn), turn["speaker"], EffectiveTime.at(moment), "user")
-                for turn in turns
-            }
+            sessions[name] = [_passage(turn, number, moment) for number, turn in enumerate(turns)]
     return sessions
 
 
-def verdicts(sample: dict[str, Any], chance: random.Random) -> Iterator[tuple[str, Fault | None]]:
+def outcome(fact: str, session: Sequence[Passage], cited: Sequence[int], own_ids: Sequence[str]) -> str:
+    vetted = Vetting(session, (), ()).vet(Extracted(text=fact, sources=[at + 1 for at in cited]))
+    if isinstance(vetted, Rejection):
+        return OUTCOMES[0]
+    if vetted.repair not in (None, "wrong_source"):
+        return OUTCOMES[1]
+    return OUTCOMES[2] if any(passage.message.message_id in own_ids for passage in vetted.passages) else OUTCOMES[3]
+
+
+def outcomes(sample: dict[str, Any], chance: random.Random) -> Iterator[tuple[str, str]]:
     sessions = sessions_of(sample["conversation"])
-    turns = {name: list(session.values()) for name, session in sessions.items()}
-    places = {turn_id: (name, at) for name, session in sessions.items() for at, turn_id in enumerate(session)}
-
-    def fault(fact: str, cited: list[Place]) -> Fault | None:
-        context = [turn for name, at in cited for turn in turns[name][max(at - CONTEXT_TURNS, 0) : at]]
-        return judge(fact, [turns[name][at] for name, at in cited], context, background=turns[cited[0][0]]).fault
-
+    places = {turn.message.message_id: (name, at) for name, turns in sessions.items() for at, turn in enumerate(turns)}
     for by_speaker in sample["observation"].values():
         for speaker, facts in by_speaker.items():
-            for fact, ids in facts:
-                cited = [places[turn_id] for turn_id in re.findall(r"D\d+:\d+", str(ids)) if turn_id in places]
-                if not cited:
+            spoken = [(name, at) for name, at in places.values() if sessions[name][at].message.speaker == speaker]
+            for fact, given in facts:
+                ids = [turn_id for turn_id in re.findall(r"D\d+:\d+", str(given)) if turn_id in places]
+                if not ids:
                     continue
-                yield "its own turns", fault(fact, cited)
-                others = [
-                    (n, at) for n, at in places.values() if turns[n][at].speaker == speaker and (n, at) not in cited
-                ]
+                own = [places[turn_id] for turn_id in ids]
+                home = own[0][0]
+                yield "its own turns", outcome(fact, sessions[home], [at for name, at in own if name == home], ids)
                 for trial, near in (("a wrong turn, other session", False), ("a wrong turn, same session", True)):
-                    if pool := [place for place in others if (place[0] == cited[0][0]) == near]:
-                        yield trial, fault(fact, [chance.choice(pool)])
+                    if pool := [place for place in spoken if place not in own and (place[0] == home) == near]:
+                        name, at = chance.choice(pool)
+                        yield trial, outcome(fact, sessions[name], [at], ids)
 
 
-def _content(turn: dict[str, Any]) -> str:
-    return f"{turn['text']} [photo: {turn['blip_caption']}]" if turn.get("blip_caption") else str(turn["text"])
+def _passage(turn: dict[str, Any], number: int, moment: datetime) -> Passage:
+    text = f"{turn['text']} [photo: {turn['blip_caption']}]" if turn.get("blip_caption") else turn["text"]
+    message = Message(
+        store="benchmark",
+        scope=Scope("app", "tenant", "agent", "run"),
+        epoch=0,
+        number=number,
+        message_id=turn["dia_id"],
+        role="user",
+        name=turn["speaker"],
+        content=text,
+        timestamp=moment.isoformat(),
+        metadata={},
+    )
+    return Passage(message, 0, text)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("file", type=Path)
     chance = random.Random(0)
-    counts: dict[str, Counter[Fault | None]] = defaultdict(Counter)
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
     for sample in json.loads(parser.parse_args().file.read_text(encoding="utf-8")):
-        for trial, fault in verdicts(sample, chance):
-            counts[trial][fault] += 1
-    for trial, faults in counts.items():
-        total = faults.total()
-        stopped, repaired = total - faults.pop(None, 0), sum(faults[fault] for fault in DISTORTIONS)
-        print(f"Against {trial}: {stopped / total:.1%} of {total} facts stopped", end=" ")
-        print(f"({(stopped - repaired) / total:.1%} rejected, {repaired / total:.1%} put in the speaker's words)")
-        print(f"  {dict(faults.most_common())}")
+        for trial, result in outcomes(sample, chance):
+            counts[trial][result] += 1
+    for trial, results in counts.items():
+        shares = ", ".join(f"{results[name] / results.total():.1%} {name}" for name in OUTCOMES)
+        print(f"Citing {trial}, of {results.total()} facts: {shares}")
 
 
 if __name__ == "__main__":

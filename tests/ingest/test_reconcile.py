@@ -108,6 +108,35 @@ def test_a_safe_merge_replaces_its_sources_with_no_further_call(merging, model):
     [merged] = merging.memories()
     assert (merged["text"], merged["merged_from_memory_ids"], len(merged["source_turn_ids"])) == (BOTH, [nurse], 2)
     assert merging.task(written)["usage"]["calls"] == 2
+    history = merging.call("ListMemoryHistory", memoryId=nurse)["history"]
+    states = [(state["memory"]["text"], len(state["memory"]["source_turn_ids"])) for state in history]
+    assert states == [(NURSE, 1), (CLUB, 1), (BOTH, 2)]
+
+    assert merging.call("UndoMemoryTask", requestId=written["requestId"])["results"][0]["restoredIds"] == [nurse]
+    assert merging.texts() == [NURSE]
+
+
+@pytest.mark.parametrize("sources", [3, 4])
+def test_a_merge_has_at_most_three_sources(merging, model, sources):
+    texts = [f"My bike is {word}" for word in ("green", "old", "heavy", "fast")[:sources]]
+    whole = "My bike is green, old and heavy" + " and fast" * (sources == 4)
+    merging.add(*texts[:-1])
+    model.decides(action("MERGE", *range(1, sources), text=whole, confidence=0.95))
+
+    written = merging.add(texts[-1])
+
+    expected = ([whole], ("MERGE", "same_fact")) if sources == 3 else (texts, ("ADD", "too_many_targets"))
+    assert (merging.texts(), ruling(merging, written)) == expected
+
+
+def test_a_merge_retires_the_source_that_did_not_change(merging, model):
+    green, _ = merging.add("My bike is green", "My bike is old")["memoryIds"]
+    proposal = action("MERGE", 1, 2, text="My bike is green, old and heavy", confidence=0.95)
+    meanwhile(model, lambda: merging.call("UpdateMemory", memoryId=green, text="My bike is red"), proposal)
+
+    merging.add("My bike is heavy")
+
+    assert merging.texts() == ["My bike is red", proposal["text"]]
 
 
 @pytest.mark.parametrize("mode", ["off", "shadow"])

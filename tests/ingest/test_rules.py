@@ -6,6 +6,7 @@ from dreamstore.core.time import parse_time
 from dreamstore.features.ingest.dates import proposed_time, stated_time
 from dreamstore.features.ingest.gate import Statement, judge
 from dreamstore.features.ingest.noise import Known, is_echo, is_filler
+from dreamstore.features.ingest.passages import passages
 from dreamstore.features.ingest.safety import is_old_news, merge_objection, repeat_objection, replace_objection
 from dreamstore.features.memories.facts import EffectiveTime, Fact
 
@@ -142,6 +143,13 @@ def test_an_echo_says_nothing_but_what_is_known(text, echoes):
     assert is_echo(text, Known(["Ines rows on Sundays. Tomas swims? Never is Ines vegan."])) == echoes
 
 
+def test_a_long_list_is_cut_between_its_items():
+    items = [f"{number}. One more thing for the long trip to Norway" for number in range(1, 60)]
+    cut = passages("\n".join([*items, "60. "]))
+    assert len(cut) > 1
+    assert [line for passage in cut for line in passage.splitlines()] == [*items, "60."]
+
+
 NEAR_DUPLICATES = [
     (fact("I am allergic to penicillin"), fact("I am not allergic to penicillin"), "different_polarity"),
     (fact("Gate 14"), fact("Gate 41"), "different_numbers"),
@@ -169,6 +177,11 @@ def test_near_duplicates_that_differ_are_neither_merged_nor_dropped(one, other, 
 )
 def test_a_merge_keeps_all_of_its_sources_and_adds_nothing(text, reason):
     assert merge_objection(text, [fact("I'm a nurse at Elm Clinic"), fact("I run Elm Clinic's book club")]) == reason
+
+
+def test_memories_of_different_types_are_not_merged():
+    sources = [fact("Pip is a ferret"), fact("Pip is old", unit_type="entity_fact")]
+    assert merge_objection("Pip is an old ferret", sources) == "different_types"
 
 
 def test_a_memory_is_replaced_only_by_its_speaker_and_about_its_subject():

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 
+import regex
+
 from dreamstore.core.words import sentences
 
 WHOLE_BYTES = 1000
 PASSAGE_BYTES = 600
+
+_LIST_NUMBER = regex.compile(r"\s*\d{1,3}\. ")
 
 
 def passages(content: str) -> list[str]:
@@ -21,7 +25,7 @@ def passages(content: str) -> list[str]:
 
 def _pieces(content: str) -> Iterator[str]:
     """Sentences. One that is too long is cut at a space if it has one, and between characters if not."""
-    for sentence in sentences(content):
+    for sentence in _items(content):
         start = 0
         while start < len(sentence):
             piece = sentence[start : start + PASSAGE_BYTES].encode()[:PASSAGE_BYTES].decode(errors="ignore")
@@ -29,6 +33,18 @@ def _pieces(content: str) -> Iterator[str]:
                 piece = piece[: space + 1]
             yield piece
             start += len(piece)
+
+
+def _items(content: str) -> Iterator[str]:
+    """Sentences, each with the number that it has in a list."""
+    number = ""
+    for sentence in sentences(content):
+        if not number and _LIST_NUMBER.fullmatch(sentence):
+            number = sentence
+        else:
+            yield number + sentence
+            number = ""
+    yield number
 
 
 def _size(text: str) -> int:
