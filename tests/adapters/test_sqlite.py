@@ -161,11 +161,12 @@ def test_scrubbing_takes_removed_text_off_the_disk(table, path, removal):
     assert not on_disk()
 
 
-def test_scrubbing_says_when_a_reader_is_in_the_way(table, path):
-    with outsider(path) as other:
-        other.execute("BEGIN")
-        other.execute("SELECT * FROM entries").fetchall()
-        assert not table.scrub()
+def test_a_frozen_table_reads_as_it_did_while_another_process_writes(table, path):
+    with closing(SqliteTable(path)) as other, table.frozen():
+        other.write([Delete(KEY)])
+        assert (table.get([KEY]), table.query(Range("p"), 9).rows) == ({KEY: ROW}, [ROW])
+
+    assert table.get([KEY]) == {}
 
 
 def test_only_rows_past_their_expiry_are_dropped(table, monkeypatch):

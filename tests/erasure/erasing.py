@@ -54,9 +54,9 @@ def live_a_little(service, model):
 
     skill = {"name": "Repay", "description": DEBT, "instructions": DEBT, "sources": [1], "confidence": 0.9}
     model.extracts(DEBT, "Bramwell won a chess cup in Oslo")
-    [debt] = service.add(said(DEBT, messageId="m1", metadata={"to": "Bramwell"}))["memoryIds"]
-    service.call("UpdateMemory", memoryId=debt, title="Bramwell")
-    service.add(said("My bike is green", messageId="m2"), scope=scope(agent="other", run="r2"))
+    service.add(said(DEBT, messageId="m1", metadata={"to": "Bramwell"}))
+    [bike] = service.add(said("My bike is green", messageId="m2"), scope=scope(agent="other", run="r2"))["memoryIds"]
+    service.call("UpdateMemory", memoryId=bike, title="Bike")
     model.script(CONSOLIDATE, changes(change("UPDATE", "owe", text="The user owes Bramwell 400 euros")))
     model.script(SKILLS, {"skills": [skill]})
     model.defaults[PROFILE] = profile

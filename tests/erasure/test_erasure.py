@@ -74,6 +74,8 @@ def test_the_text_leaves_every_reply_at_once_and_every_row_and_file_in_the_end(m
     ledger = Ledger(service)
     dreams = live_a_little(service, model)
     assert ["Bramwell" in repr(actions(service, task)) for task in dreams] == [True] * 3
+    [debt] = service.memories(scope=scope())
+    service.call("UpdateMemory", memoryId=debt["id"], title="Bramwell")
     holders = {row.split()[0] for row in rows_with(ledger, "Bramwell")}
     assert holders == {"msg", "turn", "mem", "past", "rejected", "findings"}
     assert backend != "sqlite" or {name[:5] for name in files_with(service, "Bramwell")} == {"table", "index"}
@@ -81,6 +83,7 @@ def test_the_text_leaves_every_reply_at_once_and_every_row_and_file_in_the_end(m
     started = start(service, **SELECTIONS[selection])
 
     assert "Bramwell" not in all_that_is_served(service, dreams)
+    assert service.refused("ListMemoryHistory", memoryId=debt["id"]).status == 404
     service.drain()
     done = receipt(service, started)
     assert (done["status"], done["erased"]["memories"]) == ("completed", 2 if selection == "tenant" else 1)
@@ -89,6 +92,22 @@ def test_the_text_leaves_every_reply_at_once_and_every_row_and_file_in_the_end(m
     assert backend != "sqlite" or files_with(service, "Bramwell") == []
     assert service.found("bike") == ([] if selection == "tenant" else ["My bike is green"])
     assert ("dream" in ledger.kinds()) == (selection != "tenant")
+
+
+@sqlite_only
+def test_an_erased_message_leaves_the_file_views_at_once(service):
+    def views():
+        where = FILES | {"memoryStoreName": "viewed", "scope": scope()}
+        paths = [item["path"] for item in service.pages("ListItems", "items", **where)]
+        return repr([service.call("GetItem", **where, path=path, includeContent=True) for path in paths])
+
+    service.call("CreateMemoryStore", memoryStoreName="viewed", storageMode="file+ots")
+    service.add(said(DEBT, messageId="m1"), "My bike is green.", memoryStoreName="viewed")
+    assert "Bramwell" in views()
+
+    start(service, memoryStoreName="viewed", messageIds=["m1"])
+
+    assert ("Bramwell" in views(), "bike" in views()) == (False, True)
 
 
 @sqlite_only
@@ -125,7 +144,7 @@ def test_no_page_of_a_busy_table_keeps_a_copy(service):
     erase(service)
 
     assert files_with(service, "Bramwell") == []
-    assert files_with(service, "harmless") == ["table.sqlite"]
+    assert "table.sqlite" in files_with(service, "harmless")
 
 
 def test_what_is_written_behind_the_fence_outlives_the_purge_even_under_the_same_keys(service):

@@ -67,6 +67,38 @@ def test_a_merge_goes_with_either_source_and_the_other_is_restored(make_service,
     assert not {"mem", "past"} & ledger.kinds()
 
 
+@pytest.mark.parametrize("erased", [gone for size in (1, 2) for gone in combinations(range(3), size)], ids=str)
+def test_a_merge_of_a_merge_leaves_what_the_other_messages_said(make_service, erased):
+    service, model = thinking_service(make_service, reconcile_merge_mode="safe_auto")
+    ledger = Ledger(service)
+    words = ["nurse", "book club", "choir"]
+    model.decides(MERGE).decides(MERGE | {"text": f"{MERGE['text']} and lead its choir"})
+    for number, text in enumerate([NURSE, CLUB, "I lead Elm Clinic's choir"]):
+        service.add(said(text, messageId=f"m{number}"))
+    assert len(service.texts()) == 1
+
+    erase(service, messageIds=[f"m{number}" for number in erased])
+
+    for number, word in enumerate(words):
+        assert sum(word in text for text in service.texts()) == (number not in erased)
+        assert bool(rows_with(ledger, word)) == (number not in erased)
+
+
+def test_a_replaced_merge_keeps_its_place_in_the_chain_when_a_source_is_erased(make_service):
+    service, model = thinking_service(make_service, reconcile_merge_mode="safe_auto")
+    left = "I have left Elm Clinic"
+    model.decides(MERGE).decides(action("UPDATE", 1))
+    for number, text in enumerate([NURSE, CLUB, left]):
+        service.add(said(text, messageId=f"m{number}"))
+
+    erase(service, messageIds=["m0"])
+    [live] = service.memories()
+    assert [state["memory"]["text"] for state in history(service, live["id"])] == [CLUB, left]
+
+    erase(service, messageIds=["m2"])
+    assert service.texts() == [CLUB]
+
+
 @pytest.mark.parametrize("mode", ["preserve_scope", "promote_scope"])
 @pytest.mark.parametrize(("erased", "left"), [("r1", "r2"), ("r2", "r1")])
 def test_a_dreams_merge_or_promotion_goes_with_either_run(service, mode, erased, left):

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+from dreamstore.cli import operating
 from tests.erasure.erasing import DEBT, start
 from tests.support.api import everywhere, scope
 from tests.support.server import dreamstore
@@ -32,6 +33,22 @@ def test_a_store_is_exported_beside_its_server_and_imported_verified_and_reindex
     (copy / "index.sqlite").write_text("not a database")
     succeeding("reindex", "--data-dir", copy)
     assert start_server(copy).found("Bramwell") == [DEBT]
+
+
+def test_a_mistyped_data_folder_is_neither_made_nor_found_in_order(tmp_path):
+    for command in (["verify"], ["reindex"], ["erasures"], ["export", "--store", "notes"]):
+        result = dreamstore(*command, "--data-dir", tmp_path / "dta")
+        assert (result.returncode, "is not a data folder" in result.stderr) == (3, True)
+    assert not (tmp_path / "dta").exists()
+
+
+def test_progress_reaches_a_log_too(monkeypatch, capsys):
+    monkeypatch.setattr(operating, "_LOGGED_EVERY_SECONDS", 0)
+
+    with operating.counting("Importing", 3000) as advance:
+        advance(1200)
+
+    assert capsys.readouterr() == ("", "Importing: 1,200 of 3,000 records\n")
 
 
 def test_the_erasures_since_a_backup_are_listed_and_can_be_repeated(start_server, tmp_path):

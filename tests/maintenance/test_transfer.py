@@ -3,6 +3,7 @@
 import codecs
 import json
 from contextlib import closing
+from itertools import count
 
 import pytest
 
@@ -13,7 +14,7 @@ from dreamstore.features.maintenance import lines, walks
 from dreamstore.features.maintenance.vectors import vectors_in
 from dreamstore.runtime.local import LocalWiring
 from dreamstore.storage.records import TenantRecord, decode
-from tests.dreams.dreaming import actions, undo
+from tests.dreams.dreaming import actions, dream, in_runs, undo
 from tests.erasure.erasing import DEBT, FILES, erase, file_store, live_a_little, start, thinking_service, write_file
 from tests.maintenance.moving import OtherEmbedder, exported, faults, load
 from tests.support.api import everywhere, scope
@@ -82,7 +83,7 @@ def test_files_keep_their_ids_and_versions(service, laptop):
         return whole, api.call("GetItem", **FILES, scope=scope(), itemId=item["itemId"], view="full")
 
     file_store(service)
-    item = write_file(service, "first\x00\u2028line\r\n")
+    item = write_file(service, "first\x01\u2028line\r\n")
     service.call("UpdateItem", **FILES, scope=scope(), itemId=item["itemId"], content=DEBT * 4000)
 
     load(laptop, exported(service, "files"))
@@ -190,11 +191,48 @@ def test_neither_an_export_nor_an_import_carries_text_past_an_erasure(service, l
     with pytest.raises(Conflict, match="an erasure has reached this tenant"):
         load(laptop, content, advance=erase_at(laptop, 50))
     assert laptop.texts() == []
-    with pytest.raises(Conflict, match="export again"):
-        exported(service, advance=erase_at(service, 5))
+    assert b"marzipan" not in exported(service, advance=erase_at(service, 5))
     start(service)
     with pytest.raises(Conflict, match="is running"):
         exported(service)
+
+
+def test_a_tenant_is_exported_as_it_was_at_one_moment(service):
+    [memory] = service.add(DEBT)["memoryIds"]
+    edits = count()
+
+    def edit():
+        service.call("UpdateMemory", memoryId=memory, title=f"Edit {next(edits)}")
+
+    steps = count()
+    assert exported(service, advance=lambda: next(steps) == 6 and edit()) == exported(service)
+    assert next(edits) == 1
+    with pytest.raises(Conflict, match=r"'t1' .* pause its writes"):
+        exported(service, advance=lambda: next(steps) % 5 or edit())
+
+
+@sqlite_only
+def test_a_store_with_a_dream_over_several_tenants_can_be_loaded_over_their_erasure(service):
+    for tenant in ("t1", "t2"):
+        in_runs(service, "I keep bees", "I keep bees", tenant=tenant)
+    shared = dream(service, scopes=[everywhere("t1"), everywhere("t2")])
+    before, content = actions(service, shared), exported(service)
+    for tenant in ("t1", "t2"):
+        erase(service, scope=everywhere(tenant))
+
+    load(service, content)
+
+    assert actions(service, shared) == before
+
+
+@sqlite_only
+def test_a_tenant_that_was_copied_under_another_name_cannot_take_over_the_ids_of_the_first(service):
+    [memory] = service.add(DEBT)["memoryIds"]
+
+    with pytest.raises(Conflict, match=r"line 6: .* another with its id"):
+        load(service, exported(service).replace(b'"t1"', b'"t2"'))
+
+    assert service.call("GetMemory", memoryId=memory)["memory"]["scope"] == scope()
 
 
 @sqlite_only

@@ -1,5 +1,6 @@
 """The table in one SQLite file, which threads and processes may share."""
 
+import shutil
 import sqlite3
 import threading
 import time
@@ -70,11 +71,13 @@ class SqliteTable:
 
     def __init__(self, path: Path, *, durable: bool = True) -> None:
         self._path = path.absolute()
+        self._scrub_request = self._path.with_name(f"{path.name}-scrub")
         self._durable = durable
         self._closed = False
         self._write_lock = threading.Lock()
         self._pool_lock = threading.Lock()
         self._idle_readers: list[sqlite3.Connection] = []
+        self._frozen: sqlite3.Connection | None = None
         _create_private_file(self._path)
         with self._errors():
             self._writer = self._open_writer()
@@ -146,11 +149,41 @@ class SqliteTable:
                 return dropped
             time.sleep(_BATCH_PAUSE_SECONDS)
 
+    def scrub_soon(self) -> None:
+        """The request is an empty file, so that it outlives this process."""
+        _create_private_file(self._scrub_request)
+
+    @property
+    def wants_scrub(self) -> bool:
+        return self._scrub_request.exists()
+
     def scrub(self) -> bool:
-        """Rewrite the file. `secure_delete` blanks a row, but not the copies that it left as it moved between pages."""
-        with self._sole_writer() as db:
-            db.execute("VACUUM")
-        return self.empty_log()
+        """Rewrite the file. `secure_delete` blanks a row, but not the copies that it left as it moved between pages.
+
+        Reads go on meanwhile, and writes wait.
+        """
+        if not self.empty_log():  # A rewrite passes through the log, where each try would add a whole copy.
+            return False
+        try:
+            with self._sole_writer() as db:
+                _require_room(db, self._path)
+                db.execute("VACUUM")
+                self._scrub_request.unlink(missing_ok=True)  # Under the lock, so that no later deletion's is lost.
+        finally:
+            emptied = self.empty_log()
+        return emptied
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Until the block ends, every read shows the table as it is now. For a process with one thread."""
+        with self._reader() as db, db:
+            db.execute("BEGIN")
+            db.execute("SELECT 1 FROM entries LIMIT 1").fetchall()
+            self._frozen = db
+            try:
+                yield
+            finally:
+                self._frozen = None
 
     def empty_log(self) -> bool:
         """Empty the write-ahead log. Until then, deleted text stays on disk in spite of `secure_delete`.
@@ -172,6 +205,10 @@ class SqliteTable:
 
     @contextmanager
     def _reader(self) -> Iterator[sqlite3.Connection]:
+        if self._frozen:
+            with self._errors():
+                yield self._frozen
+            return
         with self._pool_lock:
             self._require_open()
             idle = self._idle_readers.pop() if self._idle_readers else None
@@ -266,6 +303,16 @@ def _create_private_file(path: Path) -> None:
         raise Misconfigured(f"cannot create {path} ({error.strerror}): choose a folder that you can write") from error
     except OSError as error:
         raise Unavailable(f"cannot create {path}: {error.strerror}") from error
+
+
+def _require_room(db: sqlite3.Connection, path: Path) -> None:
+    """A rewrite makes a temporary copy and another in the log. Filling the disk with them would fail other writes."""
+    [(used,)] = db.execute(
+        "SELECT (page_count - freelist_count) * page_size"
+        " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+    ).fetchall()
+    if shutil.disk_usage(path.parent).free < 2 * used:
+        raise Unavailable(f"the disk is too full: rewriting {path.name} needs {2 * used // 10**6 + 1} MB free")
 
 
 def _result_code(error: BaseException) -> int:

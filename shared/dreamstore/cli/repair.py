@@ -2,12 +2,13 @@
 
 import json
 from collections import Counter
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
 
-from dreamstore.cli.operating import counting, opened_to_write
-from dreamstore.cli.storage import DataDir, Env, opened
+from dreamstore.cli.operating import counting, opened_existing, sole_writer
+from dreamstore.cli.storage import DataDir, Env
 from dreamstore.core.errors import InvalidRequest
 from dreamstore.core.time import parse_time, to_ms
 
@@ -33,7 +34,11 @@ def verify(
 
     faults: Counter[repair.Fault] = Counter()
     tenants = 0
-    with (opened_to_write if mend else opened)(data_dir, env) as wiring, counting("Verifying") as advance:
+    with (
+        opened_existing(data_dir, env) as wiring,
+        sole_writer(wiring) if mend else nullcontext(),
+        counting("Verifying") as advance,
+    ):
         repairing = repair.Repair(wiring.db, wiring.index, wiring.indexer, wiring.embedder, advance)
         for tenant in walks.tenants(wiring.db, store):
             faults += repairing.verify(tenant, mend=mend)
@@ -59,17 +64,22 @@ def reindex(
 ) -> None:
     """Build the search index again from the table, with new vectors if the embedding model has changed."""
     from dreamstore.core.deadline import Deadline
+    from dreamstore.core.settings import ENV_PREFIX
     from dreamstore.features.maintenance import repair, walks
 
-    chosen = {"embedding_model": embedding_model, "embedding_dimension": embedding_dimension}
-    with opened_to_write(data_dir, env) as wiring, counting("Reindexing") as advance:
-        wiring.settings = wiring.settings.model_copy(update={name: value for name, value in chosen.items() if value})
+    given = {"embedding_model": embedding_model, "embedding_dimension": embedding_dimension}
+    chosen = {name: value for name, value in given.items() if value}
+    with opened_existing(data_dir, env) as wiring, sole_writer(wiring), counting("Reindexing") as advance:
+        wiring.settings = wiring.settings.model_copy(update=chosen)
         # A model that does not answer must show before the old index is gone.
         wiring.embedder.embed_documents(["A trial."], Deadline.after(walks.CALL_SECONDS))
         repair.close_searches(wiring.db)
         index = wiring.empty_index()
         repair.Repair(wiring.db, index, wiring.indexer, wiring.embedder, advance).rebuild()
-        print(f"The index is rebuilt for {wiring.embedder.space}.")
+    print(f"The index is rebuilt for {wiring.embedder.space}.")
+    if chosen:
+        variables = " and ".join(f"{ENV_PREFIX}{name.upper()}={value}" for name, value in chosen.items())
+        print(f"The service must now run with {variables}.")
 
 
 def erasures(
@@ -87,7 +97,7 @@ def erasures(
         since_ms = 0 if since is None else to_ms(parse_time(since))
     except ValueError as error:
         raise InvalidRequest(f"--since {error}") from None
-    with opened(data_dir, env) as wiring:
+    with opened_existing(data_dir, env) as wiring:
         for found in walks.stores(wiring.db, store):
             for erasure in walks.records(wiring.db, Erasure, Erasure.rows(found.id)):
                 if erasure.created_ms >= since_ms:

@@ -10,7 +10,7 @@ from typing import IO, Annotated
 
 import typer
 
-from dreamstore.cli.operating import counting, opened_to_write
+from dreamstore.cli.operating import counting, opened_existing, sole_writer
 from dreamstore.cli.storage import DataDir, Env, opened
 from dreamstore.core.errors import InvalidRequest
 
@@ -31,15 +31,15 @@ def export(
 
     if (app_id is None) != (tenant is None):
         raise InvalidRequest("give --app and --tenant together")
-    with opened(data_dir, env) as wiring:
+    with opened_existing(data_dir, env) as wiring, wiring.frozen():
         [found] = walks.stores(wiring.db, store)
         only = None if app_id is None or tenant is None else Tenant(found.id, app_id, tenant)
         with _destination(output) as file, counting("Exporting") as advance:
             exported = exporting.export(wiring.db, found, only, file, advance)
-    print(f"Exported {exported.records} records. Tenants: {exported.tenants}.", file=sys.stderr)
-    if exported.unfinished:
+    print(f"Exported {exported['records']} records. Tenants: {exported['tenants']}.", file=sys.stderr)
+    if exported["unfinished"]:
         print(
-            f"Tasks and Dreams still at work: {exported.unfinished}. They are exported as failed."
+            f"Tasks and Dreams still at work: {exported['unfinished']}. They are exported as failed."
             " After the import, RetryMemoryTask resumes a task.",
             file=sys.stderr,
         )
@@ -56,7 +56,7 @@ def import_(
 
     if not file.is_file():
         raise InvalidRequest(f"{file} is not a regular file: an import checks all of it first, and so reads it twice")
-    with opened_to_write(data_dir, env) as wiring, file.open("rb") as opened_file:
+    with opened(data_dir, env) as wiring, sole_writer(wiring), file.open("rb") as opened_file:
         with counting("Checking") as advance:
             checked = importing.check(wiring.db, opened_file, store, advance)
         with counting("Importing", checked.records) as advance:

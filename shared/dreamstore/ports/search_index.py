@@ -115,4 +115,4 @@ class SearchIndex(Protocol):
         """Up to `limit` refs past `after`, in UTF-8 byte order, as a search would see them now."""
 
     def scrub(self) -> None:
-        """Clear what deleted documents left in files of our own."""
+        """Clear what deleted documents left in files of our own. `Unavailable` means that some may still be there."""

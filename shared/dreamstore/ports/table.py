@@ -117,5 +117,8 @@ class Table(Protocol):
     def write(self, actions: Sequence[Action]) -> None:
         """Apply all the actions durably, or none."""
 
+    def scrub_soon(self) -> None:
+        """Have `scrub` run in the background, for a request that has deleted text and cannot wait for it."""
+
     def scrub(self) -> bool:
         """Clear what deleted rows left in files of our own. False means that it must be tried again later."""

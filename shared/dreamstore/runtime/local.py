@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import cached_property
 
 from dreamstore.adapters.local_worker import LocalWorker
@@ -74,6 +74,10 @@ class LocalWiring(Wiring):
             self.folder.index.with_name(self.folder.index.name + suffix).unlink(missing_ok=True)
         return self.index
 
+    def frozen(self) -> AbstractContextManager[None]:
+        table = self.db.table
+        return table.frozen() if isinstance(table, SqliteTable) else super().frozen()
+
     def close(self) -> None:
         self._opened.close()
 
@@ -81,7 +85,7 @@ class LocalWiring(Wiring):
     def running(self) -> Iterator[None]:
         """Make every part, so that what is wrong shows now, and work in the background until the block ends."""
         wanted = {name for operation in OPERATIONS.values() for name in injection.needs(operation.function)}
-        for name in sorted(wanted.intersection(dir(self)) | {"dispatcher", "sweeper"}):
+        for name in sorted(wanted.intersection(dir(self)) | {"dispatcher", "sweeper", "scrubber"}):
             self.provide(name)
         self.sweeper.resume(Deadline.after(STAGE_SECONDS))
         stopping = threading.Event()
@@ -103,6 +107,8 @@ class LocalWiring(Wiring):
                     if isinstance(table, SqliteTable):
                         table.drop_expired(self.db.now_ms() // SECOND_MS)
                         table.empty_log()
+                        if table.wants_scrub:
+                            self.scrubber.scrub("requested")
             except DreamstoreError as error:
                 log.warning("A sweep failed: %s", error)
             except Exception as error:  # noqa: BLE001  The next sweep must still run.

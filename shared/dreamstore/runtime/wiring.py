@@ -1,6 +1,7 @@
 """All that operations and stages can ask for, by name. Each part is made at its first use, and then kept."""
 
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,7 @@ from dreamstore.runtime import providers
 from dreamstore.storage.database import Database
 
 if TYPE_CHECKING:
+    from dreamstore.features.erasure.scrubber import Scrubber
     from dreamstore.features.indexing.finder import Finder
     from dreamstore.features.indexing.indexer import Indexer
 
@@ -45,6 +47,10 @@ class Wiring(ABC):
         """Replace the index with an empty one, in the embedder's space. Call it before anything uses `index`."""
         self.index = providers.opensearch_index(self.settings, self.embedder.space, create=True, drop=True)
         return self.index
+
+    def frozen(self) -> AbstractContextManager[None]:
+        """Within it, the main table reads as it did at the start, if it is of a kind that can. Write nothing there."""
+        return nullcontext()
 
     def provide(self, name: str) -> object:
         return getattr(self, name)
@@ -105,6 +111,12 @@ class Wiring(ABC):
         from dreamstore.features.indexing.finder import Finder
 
         return Finder(self.db, self.index, self.embedder.space)
+
+    @cached_property
+    def scrubber(self) -> "Scrubber":
+        from dreamstore.features.erasure.scrubber import Scrubber
+
+        return Scrubber(self.db, self.index)
 
     @cached_property
     def launcher(self) -> Launcher:

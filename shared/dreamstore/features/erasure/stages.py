@@ -9,12 +9,12 @@ from collections.abc import Callable
 from itertools import islice, takewhile
 
 from dreamstore.core.deadline import Deadline
-from dreamstore.core.time import SECOND_MS
 from dreamstore.features.dreams.rows import Emission
 from dreamstore.features.erasure.dreams import erase_from_dreams
 from dreamstore.features.erasure.purge import Batch, tied_to
 from dreamstore.features.erasure.relatives import Relatives
 from dreamstore.features.erasure.rows import Erasure
+from dreamstore.features.erasure.scrubber import LOOK_AGAIN_MS, Scrubber
 from dreamstore.features.indexing.indexer import Indexer
 from dreamstore.features.ingest.rows import Decision, Task
 from dreamstore.features.memories.facts import Cause
@@ -35,7 +35,7 @@ DECISIONS = "decision"
 """Counted like a kind of row."""
 
 _ERASED = "erased"
-_LOOK_AGAIN_MS = 5 * SECOND_MS
+_INDEX_BEHIND = "the search index is not yet known to have dropped its documents"
 _SETTLED_AT_ONCE = 50
 
 
@@ -56,23 +56,17 @@ def erase_rows(job: JobRef, *, deadline: Deadline, db: Database, indexer: Indexe
     return Outcome.DONE
 
 
-def finish_erasure(job: JobRef, *, deadline: Deadline, db: Database, indexer: Indexer) -> Outcome:
+def finish_erasure(job: JobRef, *, deadline: Deadline, db: Database, indexer: Indexer, scrubber: Scrubber) -> Outcome:
     key = db.locate(job.store, job.workflow, job.job_id)
     erasure = _held(db.view(), key, job) if key else None
     if key is None or erasure is None:
         return Outcome.STOP
     indexer.settle(_unsettled(db, erasure.tenant, erasure.changed_ms), deadline)
-    reason = None
-    if _unsettled(db, erasure.tenant, erasure.changed_ms):
-        reason = "the search index is not yet known to have dropped its documents"
-    elif not db.table.scrub():
-        reason = "a long read is keeping the table's log from being emptied"
-    else:
-        indexer.scrub()
+    reason = _INDEX_BEHIND if _unsettled(db, erasure.tenant, erasure.changed_ms) else scrubber.scrub(erasure.id)
 
     def conclude(tx: Transaction) -> None:
         if current := _held(tx, key, job):
-            claim = current.claim.resting_until(tx.now_ms + _LOOK_AGAIN_MS).changed(error=reason)
+            claim = current.claim.resting_until(tx.now_ms + LOOK_AGAIN_MS).changed(error=reason)
             tx.put(current.changed(claim=claim, ended_ms=None if reason else tx.now_ms))
 
     db.transact(conclude)

@@ -10,6 +10,7 @@ from dreamstore.features.audit.trail import Trail
 from dreamstore.features.dreams.purging import delete_some_dreams
 from dreamstore.features.erasure.purge import Batch, past
 from dreamstore.features.erasure.rows import upkeep_partition
+from dreamstore.features.erasure.scrubber import LOOK_AGAIN_MS, Scrubber
 from dreamstore.features.indexing.indexer import Indexer
 from dreamstore.features.stores.rows import RECEIPT_SHARDS, RetentionTimer, StorePurge, receipt_partition
 from dreamstore.jobs.workflow import STAGE_SECONDS, Outcome
@@ -27,15 +28,20 @@ _SECOND_PASS_MS = MINUTE_MS
 """No write waits on the store's row, so requests that began before the deletion may land for this long."""
 
 
-def purge_store(job: JobRef, *, deadline: Deadline, db: Database, indexer: Indexer, trail: Trail) -> Outcome:
+def purge_store(
+    job: JobRef, *, deadline: Deadline, db: Database, indexer: Indexer, trail: Trail, scrubber: Scrubber
+) -> Outcome:
     key = db.locate(job.store, job.workflow, job.job_id)
-    if key is None or not db.transact(lambda tx: _renew(tx, key, job)):
+    purge = db.transact(lambda tx: _renew(tx, key, job)) if key else None
+    if key is None or purge is None:
         return Outcome.STOP
     shift = deadline.at_most(STAGE_SECONDS / 2)
     for _ in _batches(job.store, db, indexer, trail, deadline):
         if not shift.remaining:
             return Outcome.AGAIN
-    db.transact(lambda tx: _end_pass(tx, key, job))
+    # The audit table names tenants but holds no text, so it is rewritten just once.
+    scrubbed = scrubber.scrub(join(purge.id, purge.passes)) is None and (not purge.passes or trail.db.table.scrub())
+    db.transact(lambda tx: _end_pass(tx, key, job, scrubbed=scrubbed))
     return Outcome.STOP
 
 
@@ -52,9 +58,6 @@ def _batches(store: str, db: Database, indexer: Indexer, trail: Trail, deadline:
         yield from _cleared(db, receipt_partition(store, shard))
     for shard in range(SHARDS):
         yield from _cleared(trail.db, audit_partition(store, shard))
-    indexer.scrub()
-    db.table.scrub()
-    trail.db.table.scrub()
 
 
 def _delete_some_of_tenant(tx: TenantTransaction) -> bool:
@@ -80,19 +83,21 @@ def _cleared(db: Database, partition: str) -> Iterator[None]:
         yield
 
 
-def _renew(tx: Transaction, key: Key, job: JobRef) -> bool:
+def _renew(tx: Transaction, key: Key, job: JobRef) -> StorePurge | None:
     purge = tx.get(StorePurge, key)
     if purge is None or not purge.is_held_by(job):
-        return False
+        return None
     tx.put(purge.changed(claim=purge.claim.advanced(tx.now_ms)))
-    return True
+    return purge
 
 
-def _end_pass(tx: Transaction, key: Key, job: JobRef) -> None:
+def _end_pass(tx: Transaction, key: Key, job: JobRef, *, scrubbed: bool) -> None:
     purge = tx.get(StorePurge, key)
     if purge is None or not purge.is_held_by(job):
         return
-    if purge.passes:
+    if not scrubbed:
+        tx.put(purge.changed(claim=purge.claim.resting_until(tx.now_ms + LOOK_AGAIN_MS)))
+    elif purge.passes:
         tx.delete(key)
     else:
         tx.put(purge.changed(passes=1, claim=purge.claim.resting_until(tx.now_ms + _SECOND_PASS_MS)))

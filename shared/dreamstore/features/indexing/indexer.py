@@ -83,9 +83,6 @@ class Indexer:
             with self._failure_counted():
                 self.settle([marker for marker in oldest if marker.made_ms < shown_by_ms], deadline)
 
-    def scrub(self) -> None:
-        self._index.scrub()
-
     def _settle(self, tenant: Tenant, markers: Sequence[Marker], deadline: Deadline) -> None:
         if not self._index.lag_seconds:
             self.push(tenant, _refs(markers), deadline)

@@ -1,8 +1,11 @@
 """Writing out a store or one of its tenants."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import IO
+import hashlib
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from tempfile import SpooledTemporaryFile
+from typing import IO, Literal
 
 from dreamstore.core.errors import Conflict, NotFound
 from dreamstore.core.scope import Confinement, ScopePattern
@@ -11,50 +14,83 @@ from dreamstore.features.files.rows import RangedDelete
 from dreamstore.features.ingest.pages import drop_pages
 from dreamstore.features.ingest.rows import Task
 from dreamstore.features.maintenance import lines
-from dreamstore.features.maintenance.walks import records
+from dreamstore.features.maintenance.walks import pages, records
 from dreamstore.features.stores.operations import find_store
 from dreamstore.features.stores.rows import Store
 from dreamstore.ports.table import Range
 from dreamstore.storage.database import Database
+from dreamstore.storage.indexed import Marker
 from dreamstore.storage.keys import Tenant, join
 from dreamstore.storage.listing import tenants_in
 from dreamstore.storage.records import Record
 from dreamstore.storage.tenants import Head
 
+Tally = Literal["records", "tenants", "unfinished"]
+"""The unfinished are tasks and Dreams. They are written as failed, so that importing them calls no language model."""
+
 UNFINISHED = "it had not finished when it was exported"
 
-
-@dataclass(slots=True)
-class Exported:
-    records: int = 0
-    tenants: int = 0
-    unfinished: int = 0
-    """Tasks and Dreams that were written as failed, so that importing them calls no language model."""
+_TRIES = 5
+_HELD_IN_MEMORY_BYTES = 4 * 2**20
 
 
-def export(db: Database, store: Store, only: Tenant | None, file: IO[bytes], advance: Callable[[], None]) -> Exported:
+def export(
+    db: Database, store: Store, only: Tenant | None, file: IO[bytes], advance: Callable[[], None]
+) -> Counter[Tally]:
     """The last line is written only if all went well, so a failed export cannot be imported."""
-    exported = Exported()
     if only and db.view().get(Head, Head.key_for(only)) is None:
         raise NotFound("the store has no such tenant")
     file.write(lines.header())
-    for record in _records(db, store, only):
-        ended = _ended(db, record)
-        file.write(lines.line_of(ended))
-        exported.records += 1
-        exported.tenants += isinstance(record, Head)
-        exported.unfinished += ended is not record
-        advance()
+    tally = _write(db, [store], file, advance)
+    for tenant in [only] if only else tenants_in(db, store.id, ScopePattern()):
+        tally += _write_tenant(db, tenant, file, advance)
+    tally += _write(db, _dreams(db, store, only), file, advance)
     if find_store(db, store.name, store.id) is None:
         raise Conflict("the store was deleted during the export")
-    file.write(lines.footer(exported.records))
-    return exported
+    file.write(lines.footer(tally["records"]))
+    return tally
 
 
-def _records(db: Database, store: Store, only: Tenant | None) -> Iterator[Record]:
-    yield store
-    for tenant in [only] if only else tenants_in(db, store.id, ScopePattern()):
-        yield from _of_tenant(db, tenant)
+def _write(db: Database, some: Iterable[Record], file: IO[bytes], advance: Callable[[], None]) -> Counter[Tally]:
+    tally: Counter[Tally] = Counter()
+    for record in some:
+        ended = _ended(db, record)
+        file.write(lines.line_of(ended))
+        tally["records"] += 1
+        tally["tenants"] += isinstance(record, Head)
+        tally["unfinished"] += ended is not record
+        advance()
+    return tally
+
+
+def _write_tenant(db: Database, tenant: Tenant, file: IO[bytes], advance: Callable[[], None]) -> Counter[Tally]:
+    """A tenant is written as it was at one moment, or a memory could be both live and retired in the copy."""
+    for _ in range(_TRIES):
+        before = _fingerprint(db, tenant)
+        with SpooledTemporaryFile(_HELD_IN_MEMORY_BYTES) as draft:
+            tally = _write(db, _of_tenant(db, tenant), draft, advance)
+            if _fingerprint(db, tenant) == before:
+                draft.seek(0)
+                shutil.copyfileobj(draft, file)
+                return tally
+    raise Conflict(f"{_named(tenant)} changed during each of {_TRIES} tries: pause its writes, and export again")
+
+
+def _fingerprint(db: Database, tenant: Tenant) -> bytes:
+    """Each write gives a row a revision that no row has had. Markers come and go by themselves, and are left out."""
+    digest = hashlib.sha256()
+    for view, keys in pages(db, Range(tenant.partition)):
+        digest.update("".join(f"{view.revision(k)}" for k in keys if not k.sort.startswith(join(Marker.kind))).encode())
+    return digest.digest()
+
+
+def _of_tenant(db: Database, tenant: Tenant) -> Iterator[Record]:
+    yield _at_rest(db, tenant)
+    for kind in lines.TENANT_KINDS:
+        yield from records(db, kind, tenant.rows(kind.kind))
+
+
+def _dreams(db: Database, store: Store, only: Tenant | None) -> Iterator[Record]:
     for entry in records(db, Listing, Listing.rows(store.id, only)):
         dream = db.view().get(Dream, Dream.key_for(store.id, entry.dream_id))
         if dream and (only is None or dream.is_within(Confinement(app=only.app, tenant=only.name))):
@@ -65,15 +101,6 @@ def _records(db: Database, store: Store, only: Tenant | None) -> Iterator[Record
                 yield from records(db, Action, dream.rows(copy))
     if only is None:
         yield from records(db, Listing, Range(Listing.rows(store.id, None).partition, join("tenant")))
-
-
-def _of_tenant(db: Database, tenant: Tenant) -> Iterator[Record]:
-    head = _at_rest(db, tenant)
-    yield head
-    for kind in lines.TENANT_KINDS:
-        yield from records(db, kind, tenant.rows(kind.kind))
-    if _at_rest(db, tenant) != head:
-        raise Conflict(f"{_named(tenant)} was erased from during the export: export again")
 
 
 def _at_rest(db: Database, tenant: Tenant) -> Head:

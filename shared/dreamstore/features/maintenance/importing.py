@@ -106,14 +106,12 @@ def _tenant_of(record: Record) -> Tenant | None:
 
 def _commit(batch: Sequence[Line], store: Store, before: ImportCursor, db: Database, indexer: Indexer) -> ImportCursor:
     def write(tx: Transaction, rest: Sequence[Line], epoch: int) -> ImportCursor:
-        tx.load([store.key, before.key, *(line.record.key for line in rest)])
+        tx.load([store.key, before.key, *(key for _, each, _ in rest for key in (each.key, *each.locators()))])
         _require_store(tx, store)
         if (tx.get(ImportCursor, before.key) or before.changed(line=0)).line != before.line:
             raise Conflict("another import of this file is at work")
-        for number, record, _ in rest:
-            if tx.get(Record, record.key):
-                raise Conflict(f"line {number}: the store already holds this record")
-            tx.put(record.changed(epoch=epoch) if isinstance(record, TenantRecord) else record)
+        for line in rest:
+            _put(tx, line, epoch)
         after = before.changed(line=batch[-1].number, epoch=epoch)
         tx.put(after)
         return after
@@ -136,6 +134,17 @@ def _commit(batch: Sequence[Line], store: Store, before: ImportCursor, db: Datab
     if tenant := _tenant_of(batch[0].record):
         return indexer.commit(tenant, write_tenant, Deadline.after(CALL_SECONDS))
     return db.transact(lambda tx: write(tx, batch, before.epoch))
+
+
+def _put(tx: Transaction, line: Line, epoch: int) -> None:
+    record = line.record
+    held = tx.get(Record, record.key)
+    if isinstance(record, TenantRecord):
+        if held or any(map(tx.stored, record.locators())):
+            raise Conflict(f"line {line.number}: the store already holds this record, or another with its id")
+        tx.put(record.changed(epoch=epoch))
+    elif held is None:  # A Dream over several tenants outlasts their erasure, and may be there.
+        tx.put(record)
 
 
 def _require_empty(view: TenantTransaction, number: int) -> None:
