@@ -64,6 +64,10 @@ def actions(service, task, **fields):
     return service.pages("ListMemoryDreamActions", "actions", dreamId=task["dreamId"], **fields)
 
 
+def emitted(service, kind, **fields):
+    return service.pages("ListMemoryDreamActions", "actions", **{"scope": everywhere(), "actionType": kind} | fields)
+
+
 def apply(service, task, chosen=None, **fields):
     ids = [action["actionId"] for action in chosen or actions(service, task)]
     return service.call("ApplyMemoryDreamActions", dreamId=task["dreamId"], actionIds=ids, **fields)
@@ -75,3 +79,29 @@ def undo(service, task, **fields):
 
 def outcomes(reply):
     return [result.get("skippedReason", result["status"]) for result in reply["results"]]
+
+
+def follow_the_guide(api, model, wait_for):
+    """The quick start's four requests, field for field. `wait_for(poll)` returns the first poll that is true."""
+    user, clearer = {"appId": "app-001", "tenantId": "user-001"}, "The user prefers concise responses."
+    [vague] = api.add("prefers concise responses", scope=user)["memoryIds"]
+    model.script(CONSOLIDATE, changes(change("UPDATE", "concise", text=clearer, confidence=0.95)))
+
+    created = api.call("CreateMemoryDreamTask", scopes=[user], taskType="memory", applyMode="proposal")
+    dream_id = created["dreamId"]
+    assert (created.keys(), created["status"]) == ({"memoryStoreName", "dreamId", "status", "createdAt"}, "queued")
+
+    task = wait_for(lambda: "finishedAt" in (task := read(api, dream_id)) and task)
+    assert (task["taskType"], task["applyMode"], task["status"]) == ("memory", "proposal", "completed")
+    assert task["actions"] == {"total": 1, "proposed": 1, "applied": 0, "skipped": 0, "failed": 0}
+    assert task["input"].items() >= {"sessionCount": 1, "messageCount": 1, "memoryCount": 1}.items()
+
+    [action] = api.call("ListMemoryDreamActions", dreamId=dream_id, limit=20)["actions"]
+    assert (action["action"], action["status"], action["targetMemoryId"]) == ("UPDATE", "proposed", vague)
+    assert (action["newMemory"]["text"], action["newMemory"]["unitType"]) == (clearer, "atomic_fact")
+    assert (action["reason"], action["confidence"]) == ("They agree.", 0.95)
+
+    applied = api.call("ApplyMemoryDreamActions", dreamId=dream_id, actionIds=[action["actionId"]])
+    [memory] = api.memories(scope=user)
+    assert (applied["applied"], applied["failed"], memory["text"]) == (1, 0, clearer)
+    assert applied["results"] == [{"actionId": action["actionId"], "status": "applied", "memoryId": memory["id"]}]

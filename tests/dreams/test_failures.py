@@ -98,6 +98,18 @@ def test_a_spent_budget_holds_the_dream_until_it_is_raised(thinking, model):
     assert (task["status"], task["lastError"]) == ("completed", "")
 
 
+def test_a_held_dream_can_be_cancelled(thinking):
+    in_runs(thinking, BIKE)
+    thinking.call("UpdateMemoryStore", dailyTokenBudget=1)
+    dream_id = dream(thinking)["dreamId"]
+
+    thinking.call("CancelMemoryDreamTask", dreamId=dream_id)
+    thinking.advance(24 * 3600)
+
+    task = read(thinking, dream_id)
+    assert (task["status"], task["lastError"], "usage" in task) == ("cancelled", "", False)
+
+
 def test_a_dream_that_is_held_for_months_ends(thinking):
     in_runs(thinking, BIKE)
     thinking.call("UpdateMemoryStore", dailyTokenBudget=1)

@@ -16,6 +16,7 @@ OAT, OAT_ALWAYS = "I take oat milk in my coffee", "I take oat milk in my coffee,
 
 def test_duplicates_across_runs_are_proposed_applied_and_undone(service):
     ids = in_runs(service, OAT_ALWAYS, OAT)
+    assert len(service.found("coffee")) == 1
     dream_id = start(service, taskType="memory", applyMode="proposal")
     assert read(service, dream_id)["status"] == "queued"
     service.drain()

@@ -4,7 +4,7 @@ import pytest
 
 from tests.dreams.dreaming import actions, apply, dream, in_runs, read, start
 from tests.support.api import everywhere, said, scope
-from tests.support.faults import sqlite_only
+from tests.support.faults import around, sqlite_only
 
 pytestmark = sqlite_only
 
@@ -48,6 +48,21 @@ def test_an_unknown_action_is_reported_and_stops_no_other(service):
     reply = apply(service, task, [*strays, *actions(service, task)])
 
     assert (reply["applied"], reply["notFound"]) == (1, 3)
+
+
+def test_a_dream_goes_through_each_status_in_order(service):
+    in_runs(service, BIKE, BIKE)
+    dream_id = start(service, applyMode="safe_auto")
+    seen = [read(service, dream_id)["status"]]
+
+    def watching(write, rows):
+        write(rows)
+        seen.append(read(service, dream_id)["status"])
+
+    with around(service.wiring.db.table, "write", watching):
+        service.drain()
+
+    assert list(dict.fromkeys(seen)) == ["queued", "running", "planning", "applying", "completed"]
 
 
 def test_a_client_token_starts_one_dream(service):
@@ -119,6 +134,7 @@ def test_a_time_range_moves_no_watermark_past_what_it_left_out(service):
     in_2022 = 1_640_995_200_000
 
     assert counts(dream(service, minTimestamp=str(in_2022))) == [1, 1, 1]
+    assert counts(dream(service, incremental=True, minTimestamp=in_2022)) == [1, 1, 1]
     assert counts(dream(service, incremental=True, maxTimestamp=in_2022)) == [1, 1, 1]
     assert counts(dream(service, incremental=True)) == [1, 1, 1]
 

@@ -14,6 +14,8 @@ from tests.dreams.dreaming import (
     change,
     changes,
     dream,
+    emitted,
+    follow_the_guide,
     in_runs,
     missed,
     outcomes,
@@ -33,13 +35,13 @@ def profile_of_all(data):
     return {"traits": traits, "confidence": 0.8}
 
 
-def emitted(service, kind, **fields):
-    return service.pages("ListMemoryDreamActions", "actions", **{"scope": everywhere(), "actionType": kind} | fields)
-
-
 def kept_anywhere(ledger, word):
     """Messages stay until they are erased."""
     return [row.data[:12] for row in ledger.rows() if word in row.data and not row.data.startswith("msg")]
+
+
+def test_the_guides_four_steps_work_as_written(thinking, model):
+    follow_the_guide(thinking, model, lambda poll: thinking.drain() or poll())
 
 
 def test_each_kind_of_action_is_applied_and_undone(thinking, model):
@@ -144,6 +146,73 @@ def test_what_reconcile_could_not_compare_is_settled(thinking, model):
     assert (thinking.texts(), task["rejected"]) == (["I live in Ghent now"], {"old_news": 1})
 
 
+def outdates(later, earlier):
+    def propose(data):
+        [number] = change("DELETE", later)(data)["targets"]
+        return change("DELETE", earlier, outdated_by=number)(data)
+
+    return propose
+
+
+def homes(service, *towns):
+    """Said at one time, so that no date tells which is true."""
+    return in_runs(service, *(said(f"I live in {town}", timestamp="2024-01-10T00:00:00Z") for town in towns))
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("proposed", "left"),
+    [
+        ([outdates("Ghent", "Porto"), outdates("Porto", "Ghent")], "Porto Ghent Oslo"),
+        ([outdates("Ghent", "Porto"), change("DELETE", "Ghent")], "Porto Oslo"),
+        ([outdates("Oslo", "Ghent"), outdates("Ghent", "Porto")], "Oslo"),
+    ],
+)
+def test_one_dream_never_deletes_both_sides_of_a_contradiction(thinking, model, proposed, left):
+    homes(thinking, "Porto", "Ghent", "Oslo")
+    model.script(CONSOLIDATE, changes(*proposed))
+
+    task = dream(thinking)
+    if task["actions"]["total"]:
+        apply(thinking, task)
+
+    assert thinking.texts() == [f"I live in {town}" for town in left.split()]
+
+
+@sqlite_only
+@pytest.mark.parametrize("meanwhile", ["another Dream", "DeleteMemory", "UpdateMemory"])
+def test_a_delete_is_skipped_once_what_outdated_its_target_is_gone(thinking, model, meanwhile):
+    _, ghent = homes(thinking, "Porto", "Ghent")
+    model.script(CONSOLIDATE, changes(outdates("Ghent", "Porto")), changes(outdates("Porto", "Ghent")))
+    task = dream(thinking)
+    if meanwhile == "another Dream":
+        apply(thinking, dream(thinking))
+    else:
+        thinking.call(meanwhile, memoryId=ghent, **{"text": "I work in Ghent"} if meanwhile == "UpdateMemory" else {})
+
+    assert outcomes(apply(thinking, task)) == ["conflicting_action"]
+    assert "I live in Porto" in thinking.texts()
+
+
+@sqlite_only
+def test_high_effort_shows_the_model_one_group_at_a_time(thinking, model):
+    thinking.add(*(f"Shelf {number} holds jam" for number in range(20)))
+
+    for effort in ("low", "high"):
+        dream(thinking, effort=effort)
+
+    low, *high = (len(data["groups"]) for data in model.asked(CONSOLIDATE))
+    assert low == sum(high) >= len(high) > 1
+
+
+@sqlite_only
+def test_a_missed_fact_is_not_added_in_another_language(thinking, model):
+    model.extracts().script(FIND_MISSED, missed("The user plays the cello on Tuesdays"))
+    thinking.add("Ich spiele dienstags Cello")
+
+    assert dream(thinking, applyMode="safe_auto")["rejected"] == {"wrong_language": 1}
+
+
 @sqlite_only
 def test_tenants_never_share_a_prompt_and_calls_follow_groups(thinking, model):
     for tenant in ("t1", "t10"):
@@ -194,6 +263,8 @@ def test_a_corrected_memory_does_not_come_back(thinking, model, correction):
 
     assert model.prompts
     assert "cigars" not in str([model.prompts, thinking.texts()])
+    if correction[0] == "DeleteMemory":
+        assert "cigars" not in str(thinking.search("I smoke cigars", includeEvidence=True)["evidence"])
     assert thinking.add("I smoke cigars")["unitsCreated"] == 1
 
 

@@ -73,16 +73,29 @@ def read_scopes_page(
     descending: bool = False,
 ) -> Page[TR]:
     """List records whose sort key is their kind, agent and run, tenant by tenant."""
+
+    def rows(tenant: Tenant) -> Range:
+        return tenant.rows(kind.kind, pattern.agent, pattern.run, descending=descending)
+
+    return read_tenants_page(db, kind, store, pattern, rows, start, limit, keep)
+
+
+def read_tenants_page(
+    db: Database,
+    kind: type[TR],
+    store: str,
+    pattern: ScopePattern,
+    rows: Callable[[Tenant], Range],
+    start: Position,
+    limit: int,
+    keep: Callable[[TR], bool],
+) -> Page[TR]:
+    """List one range of each tenant that `pattern` selects."""
     tenants = list(islice(tenants_in(db, store, pattern, start.section), MAX_SECTIONS + 1))
     view = db.view()
     view.load(Head.key_for(tenant) for tenant in tenants)
     sections = (
-        Section(
-            join(tenant.app, tenant.name),
-            tenant.rows(kind.kind, pattern.agent, pattern.run, descending=descending),
-            view.get(Head, Head.key_for(tenant)),
-        )
-        for tenant in tenants
+        Section(join(tenant.app, tenant.name), rows(tenant), view.get(Head, Head.key_for(tenant))) for tenant in tenants
     )
     return read_page(db, kind, sections, start, limit, keep)
 

@@ -88,6 +88,8 @@ def _change_memories(tx: TenantTransaction, dream: Dream, action: Action) -> str
     targets = [memory for target in action.targets if (memory := target.unchanged(tx))]
     if len(targets) < len(action.targets):
         raise _Skip("stale_target_memory")
+    if action.outdated_by:
+        _still_outdated(tx, action.outdated_by, action.created_ms)
     findings = findings_of(tx, action)
     if action.findings and findings is None:
         raise _Skip("missing_source")
@@ -114,6 +116,16 @@ def _change_memories(tx: TenantTransaction, dream: Dream, action: Action) -> str
     return changes.create(tx, action.scope, draft, cause, targets).id
 
 
+def _still_outdated(tx: TenantTransaction, later_id: str, planned_ms: int) -> None:
+    """The memory that contradicts a DELETE's target must still stand, as it was or in a successor."""
+    later = last_state(tx, later_id)
+    if later is None or (isinstance(later, PastMemory) and later.successor is None):
+        raise _Skip("conflicting_action")
+    if later.cause.by == "edit" and later.cause.at_ms >= planned_ms:
+        raise _Skip("conflicting_action")
+    tx.guard(later.key)
+
+
 def _lasting_reason(finding: Finding | None, targets: int) -> str:
     if finding is None:
         return merging.duplicates_reason(targets)
@@ -127,7 +139,8 @@ def _still_missed(tx: TenantTransaction, action: Action, findings: Findings, fin
     """
     turns = _turns(tx, finding)
     since = tx.tenant.rows(Memory.kind, action.scope.agent, action.scope.run)
-    since = replace(since, after=Memory.key_in(action.store, action.scope, max(findings.next_memory - 1, 0)).sort)
+    if findings.next_memory:
+        since = replace(since, after=Memory.key_in(action.store, action.scope, findings.next_memory - 1).sort)
     for memory in tx.each(Memory, since):
         retold = memory.cause.id != action.dream_id and not set(memory.sources).isdisjoint(finding.sources)
         if retold or same_fact(memory.fact, fact):

@@ -69,7 +69,7 @@ def consolidate(evidence: Evidence, options: Options, asker: Asker) -> Plan:
             plan.take("conflicting_action")
         else:
             plan.take(_objection(change, targets, evidence) or _changing(change, targets, evidence, options))
-    return plan
+    return _grounded(plan)
 
 
 def find_missed(evidence: Evidence, options: Options, asker: Asker) -> Plan:
@@ -105,6 +105,20 @@ def embedded(plan: Plan, evidence: Evidence, embedder: Embedder, finder: Finder,
             result.take(replace(proposal, finding=proposal.finding.changed(vector=vector)))
         else:
             result.take(proposal)
+    return result
+
+
+def _grounded(plan: Plan) -> Plan:
+    """Rest each outdated memory on one that the plan keeps, so that no contradiction loses both its sides."""
+    deleted = {p.targets[0].id: p.outdated_by for p in plan.proposals if p.type == "DELETE"}
+    result = Plan(rejected=plan.rejected)
+    for proposal in plan.proposals:
+        later, followed = proposal.outdated_by, set()
+        while later in deleted and later not in followed:
+            followed.add(later)
+            later = deleted[later]
+        is_groundless = proposal.outdated_by and (later is None or later in deleted)
+        result.take("conflicting_action" if is_groundless else replace(proposal, outdated_by=later))
     return result
 
 
@@ -155,6 +169,7 @@ def _changing(change: Change, targets: Sequence[Memory], evidence: Evidence, opt
         entities = dict.fromkeys(entity for memory in targets for entity in memory.fact.entities)
         fact = merging.joined_fact(targets).changed(text=mask(change.text), entities=tuple(entities), metadata={})
     scope = merging.landing([memory.scope for memory in targets], options.promotes and fact is not None)
+    later = change.outdated_by if change.action == "DELETE" else None
     return Proposal(
         type=change.action,
         scope=scope,
@@ -162,6 +177,7 @@ def _changing(change: Change, targets: Sequence[Memory], evidence: Evidence, opt
         targets=targets,
         promoted=options.promotes and any(memory.scope != scope for memory in targets),
         finding=_finding(change.reason, fact, [memory.fact.text for memory in targets], evidence),
+        outdated_by=evidence.memories[later - 1].id if later else None,
     )
 
 

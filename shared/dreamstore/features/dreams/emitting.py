@@ -1,9 +1,11 @@
 """Skills and profiles. They are published as they are planned, and change no memory."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
 from dreamstore.core.ids import derived_id
+from dreamstore.core.scope import Scope
 from dreamstore.core.words import fold
 from dreamstore.features.dreams import merging, questions
 from dreamstore.features.dreams.consolidating import Plan, guidance
@@ -17,6 +19,7 @@ from dreamstore.features.ingest.gate import Statement, judge
 from dreamstore.features.memories.masking import mask
 from dreamstore.features.memories.rows import Memory
 from dreamstore.storage.database import Database
+from dreamstore.storage.keys import Tenant
 from dreamstore.storage.tenants import TenantTransaction
 
 _MAX_SKILLS = 5
@@ -54,34 +57,45 @@ def distil_profile(evidence: Evidence, options: Options, asker: Asker) -> Plan:
     return plan
 
 
-def list_emission(tx: TenantTransaction, action: Action, extract: Extract) -> Emission:
+def list_emission(tx: TenantTransaction, action: Action, extract: Extract) -> None:
     emission = Emission(
         **tx.birth(action.scope),
         type=action.type,
         dream_id=action.dream_id,
         number=action.number,
+        confidence=action.confidence,
         subject=derived_id(action.type, fold(extract.name)),
         created_ms=action.created_ms,
     )
-    tx.put(emission)
-    return emission
+    _put(tx, emission)
 
 
-def supersede_earlier(db: Database, dream: Dream, new: Emission) -> None:
-    """Mark what earlier Dreams emitted on the same subject, for this agent and within this Dream's scopes."""
+def supersede_earlier(dream: Dream, tenant: Tenant, db: Database) -> None:
+    """Mark what earlier Dreams emitted on this one's subjects, for the same agent and within its scopes."""
+    is_skill = dream.options.task_type == "skill"
+    reason = "superseded_by_skill" if is_skill else "superseded_by_profile"
 
     def supersede(tx: TenantTransaction, seen: Emission) -> None:
+        tx.load([seen.key, seen.changed(ranked=True).key, seen.action_key])
         old, action = tx.get(Emission, seen.key), tx.get(Action, seen.action_key)
         if old and action and not old.superseded:
-            tx.put(old.changed(superseded=True))
-            reason = "superseded_by_skill" if old.type == "EMIT_SKILL" else "superseded_by_profile"
+            _put(tx, old.changed(superseded=True))
             restate(tx, action, status="skipped", skipped_reason=reason)
 
-    for old in db.view_of(new.tenant).each(Emission, new.tenant.rows(Emission.kind, new.scope.agent)):
-        covered = old.scope == new.scope or dream.options.reach(old.scope) is not None
-        earlier = old.dream_id != new.dream_id and old.created_ms <= new.created_ms
-        if old.subject == new.subject and covered and earlier and not old.superseded:
-            db.change(new.tenant, partial(supersede, seen=old))
+    homes: dict[tuple[str, str], set[Scope]] = defaultdict(set)
+    newest_first = Emission.rows(tenant, "EMIT_SKILL" if is_skill else "EMIT_PROFILE", descending=True)
+    for emission in db.view_of(tenant).each(Emission, newest_first, batch=500):
+        later = homes[emission.scope.agent, emission.subject]
+        is_covered = emission.scope in later or dream.options.reach(emission.scope) is not None
+        if emission.dream_id == dream.id:
+            later.add(emission.scope)
+        elif later and is_covered and not emission.superseded:
+            db.change(tenant, partial(supersede, seen=emission))
+
+
+def _put(tx: TenantTransaction, emission: Emission) -> None:
+    tx.put(emission)
+    tx.put(emission.changed(ranked=True))
 
 
 def _skill(skill: Skill, evidence: Evidence, options: Options) -> Proposal | str:

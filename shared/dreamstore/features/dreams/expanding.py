@@ -23,7 +23,7 @@ _MARKED_AT_ONCE = 80
 
 
 def left_behind(what: str, limit: str) -> str:
-    return f"{limit} was reached, so the newest {what} were left. An incremental Dream goes on from here."
+    return f"{limit} was reached, so the newest {what} were left. Incremental Dreams, run in turn, reach them all."
 
 
 def expand(dream: Dream, db: Database, deadline: Deadline) -> None:
@@ -59,7 +59,7 @@ def expand(dream: Dream, db: Database, deadline: Deadline) -> None:
     write_all(db, dream.ref, [*rows, *(Listing.of(dream, tenant) for tenant in tenants)])
 
     def publish(tx: Transaction) -> None:
-        current = held(tx, dream.ref).warned(*warnings)
+        current = held(tx, dream.ref).having_left(warnings)
         advance(tx, current, expansion=named.expansion, tenants=len(tenants), scope_count=len(chosen))
 
     db.transact(publish)
@@ -79,12 +79,10 @@ def span_key(dream: Dream, scope: Scope) -> Key:
     return dream.key_of(Span.kind, str(dream.expansion), *scope.fields)
 
 
-def mark_next_tenant(dream: Dream, db: Database) -> None:
-    tenant, spans = spans_of(dream, dream.tenants_marked, db)
-    processed = [span for span in spans if not span.failed]
+def move_watermarks(dream: Dream, tenant: Tenant, spans: Sequence[Span], db: Database) -> None:
+    processed = [span for span in spans if dream.moves_watermarks and not span.failed]
     for start in range(0, len(processed), _MARKED_AT_ONCE):
         db.change(tenant, partial(_mark, dream=dream, spans=processed[start : start + _MARKED_AT_ONCE]))
-    db.transact(lambda tx: advance(tx, held(tx, dream.ref), tenants_marked=dream.tenants_marked + 1))
 
 
 def _mark(tx: TenantTransaction, dream: Dream, spans: Sequence[Span]) -> None:

@@ -34,6 +34,7 @@ class Proposal:
     targets: Sequence[Memory] = ()
     promoted: bool = False
     finding: Finding | None = None
+    outdated_by: str | None = None
 
 
 def held(tx: Transaction, job: JobRef) -> Dream:
@@ -85,6 +86,7 @@ def record_plan(
             type=proposal.type,
             scope=proposal.scope,
             targets=tuple(map(Target.of, proposal.targets)),
+            outdated_by=proposal.outdated_by,
             promoted=proposal.promoted,
             confidence=proposal.confidence,
             findings=findings,

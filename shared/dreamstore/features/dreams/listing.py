@@ -1,6 +1,7 @@
 """Listing a Dream's actions, and the skills and profiles of a scope."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 
 from dreamstore.core.paging import Page, Pager, Position
@@ -9,11 +10,12 @@ from dreamstore.features.audit.trail import AuditNote
 from dreamstore.features.dreams import wire
 from dreamstore.features.dreams.operations import visible_dream
 from dreamstore.features.dreams.rows import Action, Dream, Emission
+from dreamstore.features.dreams.terms import ActionStatus
 from dreamstore.features.dreams.views import action_view, keys_shown
 from dreamstore.features.stores.rows import Store
 from dreamstore.storage.database import Database
 from dreamstore.storage.keys import join
-from dreamstore.storage.listing import Section, read_page, read_scopes_page
+from dreamstore.storage.listing import Section, read_page, read_tenants_page
 
 _SHOWN_AT_ONCE = 10
 _MAX_REPLY_BYTES = 2_000_000
@@ -45,16 +47,10 @@ def list_memory_dream_actions(
 def _of_dream(
     request: wire.ListMemoryDreamActionsRequest, dream: Dream, confinement: Confinement, start: Position, db: Database
 ) -> Page[wire.ActionView]:
-    pattern = request.target_scope.pattern(confinement) if request.target_scope else None
+    matches = _filter(request, confinement)
 
     def wanted(action: Action) -> bool:
-        return (
-            request.status in ("", action.status)
-            and {request.action, request.action_type} <= {"", action.type}
-            and request.min_confidence <= action.confidence <= request.max_confidence
-            and request.source_memory_id in ("", *(target.id for target in action.targets))
-            and (pattern is None or pattern.matches(action.scope))
-        )
+        return matches(action, action.status, [target.id for target in action.targets])
 
     order = "rank" if request.order_by == "confidence_desc" else Action.kind
     rows = dream.rows(order, descending=request.order_by == "created_at_desc")
@@ -66,14 +62,17 @@ def _of_dream(
 def _emitted(
     request: wire.ListMemoryDreamActionsRequest, store: Store, confinement: Confinement, start: Position, db: Database
 ) -> Page[wire.ActionView]:
-    def wanted(emission: Emission) -> bool:
-        status = "skipped" if emission.superseded else "applied"
-        return emission.type == request.action_type and request.status in ("", status)
-
     assert request.scope is not None
-    pattern = request.scope.pattern(confinement)
-    descending = request.order_by == "created_at_desc"
-    page = read_scopes_page(db, Emission, store.id, pattern, start, request.limit, wanted, descending=descending)
+    pattern, matches = request.scope.pattern(confinement), _filter(request, confinement)
+
+    def wanted(emission: Emission) -> bool:
+        return pattern.matches(emission.scope) and matches(
+            emission, "skipped" if emission.superseded else "applied", []
+        )
+
+    ranked, descending = request.order_by == "confidence_desc", request.order_by == "created_at_desc"
+    rows = partial(Emission.rows, action_type=request.action_type, ranked=ranked, descending=descending)
+    page = read_tenants_page(db, Emission, store.id, pattern, rows, start, request.limit, wanted)
     view = db.view()
     view.load(key for entry in page.items for key in (entry.action_key, Dream.key_for(store.id, entry.dream_id)))
     entries = [
@@ -84,6 +83,23 @@ def _emitted(
     ]
     shown = _shown(db, entries, page.next)
     return Page([action for action in shown.items if action.new_extract], shown.next)
+
+
+def _filter(
+    request: wire.ListMemoryDreamActionsRequest, confinement: Confinement
+) -> Callable[[Action | Emission, ActionStatus, Sequence[str]], bool]:
+    pattern = request.target_scope.pattern(confinement) if request.target_scope else None
+
+    def matches(entry: Action | Emission, status: ActionStatus, source_ids: Sequence[str]) -> bool:
+        return (
+            request.status in ("", status)
+            and {request.action, request.action_type} <= {"", entry.type}
+            and request.min_confidence <= entry.confidence <= request.max_confidence
+            and request.source_memory_id in ("", *source_ids)
+            and (pattern is None or pattern.matches(entry.scope))
+        )
+
+    return matches
 
 
 def _shown(

@@ -37,9 +37,9 @@ class Material:
     options: Options
 
     def pending(self) -> list[Pending]:
-        """Nothing, if all that is new is the work of earlier Dreams."""
-        marks = self.watermarks()
-        found, is_news = [], not self.options.resumes
+        """A memory Dream has nothing to do if all that is new is the work of earlier ones."""
+        marks = self.watermarks() if self.options.resumes else {}
+        found, is_news = [], not self.options.resumes or self.options.task_type != "memory"
         for record in self.selected(ScopeRecord):
             start = marks.get(record.scope, Mark())
             turn = next(filter(self.in_range, self.turns(record.scope, start)), None)
@@ -50,8 +50,6 @@ class Material:
         return found if is_news else []
 
     def watermarks(self) -> dict[Scope, Mark]:
-        if not self.options.resumes:
-            return {}
         own = (mark for mark in self.selected(Watermark) if mark.task_type == self.options.task_type)
         return {mark.scope: mark.marks[self.options.reach(mark.scope) or 0] for mark in own}
 

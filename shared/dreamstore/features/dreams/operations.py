@@ -7,6 +7,7 @@ from dreamstore.core.time import format_ms, within
 from dreamstore.core.wire_scope import ScopeView
 from dreamstore.features.audit.trail import AuditNote
 from dreamstore.features.dreams import wire
+from dreamstore.features.dreams.ledger import advance
 from dreamstore.features.dreams.rows import Dream, Listing, Options
 from dreamstore.features.dreams.views import dream_view, listed_dream
 from dreamstore.features.stores.receipts import ClientToken
@@ -110,7 +111,7 @@ def cancel_memory_dream_task(
         dream = visible_dream(tx, store, request.dream_id, confinement, note)
         if dream.ended_ms is not None:
             raise Conflict(f"the dream task has already finished, with the status {dream.status}")
-        tx.put(dream.changed(status="cancelled", ended_ms=tx.now_ms, updated_ms=tx.now_ms))
+        advance(tx, dream, status="cancelled", ended_ms=tx.now_ms)
         return dream
 
     dream = db.transact(cancel)

@@ -69,7 +69,6 @@ class Planner:
     def _ask(self, dream: Dream, batch: Batch, evidence: Evidence) -> None:
         if self.model is None:
             raise Misconfigured("this Dream began with a language model: set DREAMSTORE_LLM_PROVIDER again")
-        next_memory = _next_memory(dream, batch, evidence)
         asker = Asker(self.model, self.deadline)
         try:
             plan = _ASKING[batch.work](evidence, dream.options, asker)
@@ -78,7 +77,7 @@ class Planner:
             self.db.transact(lambda tx: _count_usage(tx, dream, asker.usage))
         plan = consolidating.embedded(plan, evidence, self.embedder, self.finder, self.deadline)
         if plan.proposals:
-            publish(dream, plan, evidence, next_memory, self.db, self.indexer, self.deadline)
+            publish(dream, plan, evidence, batch.next_memory, self.db, self.indexer, self.deadline)
         else:
             self.db.transact(lambda tx: record_plan(tx, dream, [], plan.rejected))
 
@@ -124,14 +123,6 @@ def _merge(group: Sequence[Memory], options: Options) -> Proposal | None:
     scope = merging.landing([memory.scope for memory in targets], options.promotes)
     promoted = options.promotes and any(memory.scope != scope for memory in targets)
     return Proposal("MERGE", scope, merging.duplicates_confidence(targets), targets, promoted)
-
-
-def _next_memory(dream: Dream, batch: Batch, evidence: Evidence) -> int:
-    """Where an ADD must start to look for rivals: past the memories that the survey, and so the model, saw."""
-    if batch.work != "missed":
-        return 0
-    scope = merging.landing([evidence.turns[0].scope], dream.options.promotes)
-    return max((state.number + 1 for state in evidence.witnesses if state.scope == scope), default=0)
 
 
 def _count_usage(tx: Transaction, dream: Dream, usage: budget.Usage) -> None:

@@ -9,10 +9,10 @@ from functools import partial
 
 from dreamstore.core.deadline import Deadline
 from dreamstore.features.dreams.consolidating import Plan
-from dreamstore.features.dreams.emitting import list_emission, supersede_earlier
+from dreamstore.features.dreams.emitting import list_emission
 from dreamstore.features.dreams.evidence import Evidence, last_states
 from dreamstore.features.dreams.ledger import Released, held, record_plan
-from dreamstore.features.dreams.rows import Dream, Emission, Findings
+from dreamstore.features.dreams.rows import Dream, Findings
 from dreamstore.features.indexing.indexer import Indexer
 from dreamstore.features.memories import changes
 from dreamstore.storage.database import Database
@@ -34,8 +34,7 @@ def publish(
     ids = [state.id for state in evidence.states]
     for start in range(0, len(ids), _TIED_AT_ONCE):
         indexer.commit(blank.tenant, partial(_tie, dream, blank, ids[start : start + _TIED_AT_ONCE]), deadline)
-    for emission in db.change(blank.tenant, partial(_fill, dream, blank, plan, evidence)):
-        supersede_earlier(db, dream, emission)
+    db.change(blank.tenant, partial(_fill, dream, blank, plan, evidence))
 
 
 def _check(dream: Dream, blank: Findings, tx: TenantTransaction) -> None:
@@ -62,11 +61,13 @@ def _tie(dream: Dream, blank: Findings, memory_ids: Sequence[str], tx: TenantTra
         tx.put(state)  # Unchanged, but a deletion that has already listed its ties must now start again.
 
 
-def _fill(dream: Dream, blank: Findings, plan: Plan, evidence: Evidence, tx: TenantTransaction) -> list[Emission]:
+def _fill(dream: Dream, blank: Findings, plan: Plan, evidence: Evidence, tx: TenantTransaction) -> None:
     _check(dream, blank, tx)
     if tx.get(Findings, blank.key) is None:
         raise Outdated
     entries = tuple(proposal.finding for proposal in plan.proposals if proposal.finding)
     tx.put(blank.changed(entries=entries, shown=evidence.provenance()))
     actions = record_plan(tx, dream, plan.proposals, plan.rejected, blank.key.sort)
-    return [list_emission(tx, a, entry.extract) for a, entry in zip(actions, entries, strict=True) if entry.extract]
+    for action, entry in zip(actions, entries, strict=True):
+        if entry.extract:
+            list_emission(tx, action, entry.extract)

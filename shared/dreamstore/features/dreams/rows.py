@@ -61,8 +61,9 @@ class Options(Value):
 
     def reach(self, scope: Scope) -> int | None:
         """How far a scope is compared: 0 within its run, 1 its agent, 2 its tenant. `None` if it is not selected."""
+        furthest = 2 if self.promotes else 1  # Only a promotion brings two agents together.
         matching = (pattern for pattern in self.patterns if pattern.matches(scope))
-        return max(((pattern.agent, pattern.run).count(None) for pattern in matching), default=None)
+        return max((min((pattern.agent, pattern.run).count(None), furthest) for pattern in matching), default=None)
 
 
 class Dream(Job):
@@ -82,7 +83,9 @@ class Dream(Job):
     actions: int = 0
     actions_weighed: int = 0
     """How many `safe_auto` has looked at."""
-    tenants_marked: int = 0
+    tenants_finished: int = 0
+    capped: bool = False
+    """Whether a limit made it leave material."""
     shifts: int = 0
     """How many stage calls the present attempt has made."""
     scope_count: int = 0
@@ -118,8 +121,18 @@ class Dream(Job):
             for pattern in self.options.patterns
         )
 
-    def warned(self, *warnings: str) -> Self:
-        return self.changed(warnings=tuple(dict.fromkeys((*self.warnings, *warnings))))
+    @property
+    def moves_watermarks(self) -> bool:
+        """Only an incremental Dream compares what it reads with what it leaves, so any other must leave nothing."""
+        options = self.options
+        is_whole = not self.capped and options.min_timestamp is None and options.max_timestamp is None
+        return options.incremental or is_whole
+
+    def having_left(self, warnings: Sequence[str]) -> Self:
+        """Each warning tells of material that a limit kept out."""
+        return self.changed(
+            capped=self.capped or bool(warnings), warnings=tuple(dict.fromkeys((*self.warnings, *warnings)))
+        )
 
     def action_id(self, number: int) -> str:
         """It ends in the action's number, so it needs no locator."""
@@ -221,6 +234,8 @@ class Batch(PlanRecord):
     turns: tuple[str, ...] = ()
     witnesses: tuple[str, ...] = ()
     """The ids of the memories, live or retired, that came from the turns which the model will read."""
+    next_memory: int = 0
+    """For an ADD: the survey saw none of its scope's memories from this number on."""
 
 
 class Action(Record):
@@ -234,6 +249,8 @@ class Action(Record):
     type: ActionType
     scope: Scope
     targets: tuple[Target, ...] = ()
+    outdated_by: str | None = None
+    """For a DELETE: the id of the memory that contradicts its target."""
     promoted: bool = False
     confidence: float
     findings: str | None = None
@@ -251,8 +268,7 @@ class Action(Record):
 
     @property
     def key(self) -> Key:
-        doubt = round((1 - self.confidence) * _CONFIDENCE_STEPS)
-        sort = join("rank", doubt, self.number) if self.ranked else join(self.kind, self.number)
+        sort = join("rank", _doubt(self.confidence), self.number) if self.ranked else join(self.kind, self.number)
         return Key(Dream.key_for(self.store, self.dream_id).partition, sort)
 
     @property
@@ -288,7 +304,7 @@ class Findings(TenantRecord):
     entries: tuple[Finding, ...] = ()
     shown: tuple[Source, ...] = ()
     next_memory: int = 0
-    """For an ADD: the model saw none of the scope's memories from this number on."""
+    """That of the batch."""
 
     @property
     def key(self) -> Key:
@@ -299,12 +315,14 @@ class Findings(TenantRecord):
 
 
 class Emission(TenantRecord):
-    """Lists a skill or a profile under its scope."""
+    """Lists a skill or a profile under its tenant. Like an action, it is stored twice."""
 
     kind = "emit"
     type: ActionType
     dream_id: str
     number: int
+    ranked: bool = False
+    confidence: float
     subject: str
     """A digest. A later Dream's emission on the same subject supersedes this one."""
     superseded: bool = False
@@ -312,8 +330,19 @@ class Emission(TenantRecord):
 
     @property
     def key(self) -> Key:
-        return self.key_in(self.store, self.scope, self.created_ms, self.dream_id, self.number)
+        within = self.rows(self.tenant, self.type, ranked=self.ranked)
+        rank = join(_doubt(self.confidence)) if self.ranked else ""
+        return Key(within.partition, within.prefix + rank + join(self.created_ms, self.dream_id, self.number))
+
+    @classmethod
+    def rows(cls, tenant: Tenant, action_type: str, *, ranked: bool = False, descending: bool = False) -> Range:
+        return tenant.rows(cls.kind, action_type, "rank" if ranked else "time", descending=descending)
 
     @property
     def action_key(self) -> Key:
         return Key(Dream.key_for(self.store, self.dream_id).partition, join(Action.kind, self.number))
+
+
+def _doubt(confidence: float) -> int:
+    """Sorts the surest first."""
+    return round((1 - confidence) * _CONFIDENCE_STEPS)

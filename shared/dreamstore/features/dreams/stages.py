@@ -9,7 +9,8 @@ from itertools import islice
 from dreamstore.core.deadline import Deadline
 from dreamstore.core.errors import Misconfigured
 from dreamstore.features.dreams.applying import apply_action
-from dreamstore.features.dreams.expanding import expand, mark_next_tenant
+from dreamstore.features.dreams.emitting import supersede_earlier
+from dreamstore.features.dreams.expanding import expand, move_watermarks, spans_of
 from dreamstore.features.dreams.ledger import Released, advance, held
 from dreamstore.features.dreams.planning import Planner
 from dreamstore.features.dreams.rows import Action, Dream
@@ -96,13 +97,20 @@ def apply_dream(job: JobRef, *, deadline: Deadline, db: Database, launcher: Laun
 
 
 def finish_dream(job: JobRef, *, deadline: Deadline, db: Database, launcher: Launcher) -> Outcome:
+    def step(dream: Dream) -> None:
+        tenant, spans = spans_of(dream, dream.tenants_finished, db)
+        if dream.options.task_type != "memory":
+            supersede_earlier(dream, tenant, db)
+        move_watermarks(dream, tenant, spans, db)
+        db.transact(lambda tx: advance(tx, held(tx, job), tenants_finished=dream.tenants_finished + 1))
+
     def end(tx: Transaction) -> None:
         dream = held(tx, job)
         status = "completed_with_failures" if dream.batches_failed or dream.statuses.get("failed") else "completed"
         advance(tx, dream, status=status, ended_ms=tx.now_ms)
 
     shift = _Shift(job, db, launcher, deadline)
-    outcome = shift.work(None, lambda dream: mark_next_tenant(dream, db), lambda d: d.tenants_marked < d.tenants)
+    outcome = shift.work(None, step, lambda dream: dream.tenants_finished < dream.tenants)
     if outcome is not Outcome.DONE:
         return outcome
     with suppress(Released):

@@ -8,14 +8,14 @@ from itertools import chain
 from typing import Literal, TypeVar
 
 from dreamstore.core.scope import Scope
-from dreamstore.features.dreams import grouping
+from dreamstore.features.dreams import grouping, merging
 from dreamstore.features.dreams.evidence import SHOWN_CHARACTERS, SOURCES_SHOWN
 from dreamstore.features.dreams.expanding import left_behind, spans_of
 from dreamstore.features.dreams.grouping import Sketch, packed, sorted_into
 from dreamstore.features.dreams.ledger import Released, advance, held, write_all
 from dreamstore.features.dreams.material import Material
 from dreamstore.features.dreams.rows import Batch, Dream, Mark, Span
-from dreamstore.features.memories.rows import Memory, PastMemory, Tie, Turn
+from dreamstore.features.memories.rows import Memory, MemoryCounter, PastMemory, Tie, Turn
 from dreamstore.ports.models import EmbeddingSpace
 from dreamstore.storage.database import Database
 from dreamstore.storage.transaction import Transaction
@@ -102,7 +102,7 @@ def survey_next_tenant(dream: Dream, db: Database, space: EmbeddingSpace, *, has
             raise Released
         advance(
             tx,
-            current.warned(*reading.warnings),
+            current.having_left(reading.warnings),
             tenants_surveyed=dream.tenants_surveyed + 1,
             batches=dream.batches + len(batches),
             session_count=dream.session_count + len({scope for scope, _ in reading.messages}),
@@ -114,7 +114,7 @@ def survey_next_tenant(dream: Dream, db: Database, space: EmbeddingSpace, *, has
 
 
 def _processed(material: Material, space: EmbeddingSpace) -> Iterator[Sketch]:
-    marks = material.watermarks()
+    marks = material.watermarks() if material.options.incremental else {}
     for memory in material.selected(Memory) if marks else ():
         if memory.key.sort <= marks.get(memory.scope, Mark()).memory:
             yield Sketch.of(memory, space, is_new=False)
@@ -129,6 +129,7 @@ class _Cutter:
         """For each turn, the ids of the memories that it made or repeated."""
         self._settled: set[str] = set()
         """The turns of memories that were corrected, replaced or withdrawn. Reading them again would undo that."""
+        self._next_memories: dict[Scope, int] = {}
 
     def cut(self, sketches: Sequence[Sketch], passages: Sequence[_Passage], *, has_model: bool) -> list[Batch]:
         options = self._dream.options
@@ -164,8 +165,9 @@ class _Cutter:
 
     def _windows(self, work: Literal["missed", "skills"], passages: Sequence[_Passage]) -> None:
         for session in sorted_into(passages, lambda passage: passage.scope):
+            home = merging.landing([session[0].scope], self._dream.options.promotes)
             for window in packed(session, lambda passage: passage.length + _TURN_CHARACTERS, PROMPT_CHARACTERS):
-                self._add(work, [], [passage.ref for passage in window])
+                self._add(work, [], [passage.ref for passage in window], self._next_memories.get(home, 0))
 
     def _profile(self, circle: Sequence[Sketch]) -> None:
         """A profile is made anew from old and new memories together, in several parts if they are many."""
@@ -178,7 +180,9 @@ class _Cutter:
             for part in packed(by_time, weight, 2 * PROMPT_CHARACTERS):
                 self._add("profile", [part])
 
-    def _add(self, work: str, groups: Sequence[Sequence[Sketch]], turns: Sequence[str] = ()) -> None:
+    def _add(
+        self, work: str, groups: Sequence[Sequence[Sketch]], turns: Sequence[str] = (), next_memory: int = 0
+    ) -> None:
         self._batches.append(
             Batch(
                 at=self._dream.key_of(Batch.kind, self._dream.batches + len(self._batches)),
@@ -188,12 +192,16 @@ class _Cutter:
                 groups=tuple(tuple(sketch.ref for sketch in group) for group in groups),
                 turns=tuple(dict.fromkeys(turns)),
                 witnesses=tuple(sorted({memory_id for ref in turns for memory_id in self._witnesses.get(ref, ())})),
+                next_memory=next_memory,
             )
         )
 
     def _trace_turns(self) -> None:
         """Reads the whole tenant, as a merge may have moved a turn's memory out of the Dream's scopes."""
         tenant, stream = self._material.tenant, self._material.stream
+        # Counters come first, so that a memory made during the walk is still ahead of its scope's.
+        counters = stream(MemoryCounter, tenant.rows(MemoryCounter.kind))
+        self._next_memories = {counter.scope: counter.next_memory for counter in counters}
         changed = set()
         for state in chain(stream(Memory, tenant.rows(Memory.kind)), stream(PastMemory, tenant.rows(PastMemory.kind))):
             if isinstance(state, PastMemory):
