@@ -10,18 +10,23 @@ import random
 import resource
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 from benchmarks.calls import Json, Store, add, scope
 from benchmarks.in_process import poster, wired
 from benchmarks.report import markdown, progress
 from dreamstore.core.deadline import Deadline
-from dreamstore.jobs.workflow import Outcome, Stage
+from dreamstore.features.dreams import stages
+from dreamstore.jobs.workflow import STAGE_SECONDS, Outcome, Stage
 from dreamstore.ports.models import Completion, Prompt
+from dreamstore.ports.table import Action, Put, Table
 from dreamstore.ports.workflows import JobRef
 from dreamstore.runtime.local import LocalWiring
 
@@ -43,6 +48,7 @@ _LOOK_ALIKES = {
     "other person": "Zeno {deed} {count} {things} in {place} every spring",
 }
 _PER_CALL = 20
+_KILLED_EVERY = 97
 
 
 @dataclass
@@ -84,27 +90,33 @@ def plant(size: int) -> Planted:
 
 
 def remember(store: Store, tenant: str, texts: Sequence[str], per_run: int) -> None:
-    for start in range(0, len(texts), _PER_CALL):
-        add(store, tenant, f"run{start // per_run:03}", texts[start : start + _PER_CALL])
+    for first in range(0, len(texts), _PER_CALL):
+        add(store, tenant, f"run{first // per_run:03}", texts[first : first + _PER_CALL])
 
 
-def dream(wiring: LocalWiring, store: Store, tenant: str, **fields: object) -> tuple[Json, float]:
+def start(store: Store, tenant: str, **fields: object) -> str:
+    return str(store.call("CreateMemoryDreamTask", scopes=[scope(tenant)], **MAXIMA, **fields)["dreamId"])
+
+
+def dream(wiring: LocalWiring, store: Store, tenant: str) -> tuple[Json, float]:
     """The finished task, and the CPU seconds that it took."""
     began = time.process_time()
-    dream_id = store.call("CreateMemoryDreamTask", scopes=[scope(tenant)], **MAXIMA, **fields)["dreamId"]
+    dream_id = start(store, tenant)
     wiring.workflows.drain()
     return store.call("GetMemoryDreamTask", dreamId=dream_id), time.process_time() - began
 
 
-def merged(store: Store, task: Json, planted: Planted) -> Counter[str]:
-    """How many proposals merge each kind of pair."""
-    kinds: Counter[str] = Counter()
+def actions(store: Store, task: Json) -> Iterator[Json]:
     page: Json = {"nextToken": ""}
     while "nextToken" in page:
         page = store.call("ListMemoryDreamActions", dreamId=task["dreamId"], nextToken=page["nextToken"])
-        sets = (frozenset(memory["text"] for memory in action["sourceMemories"]) for action in page["actions"])
-        kinds.update(planted.pairs.get(texts, "unrelated") for texts in sets)
-    return kinds
+        yield from page["actions"]
+
+
+def merged(store: Store, task: Json, planted: Planted) -> Counter[str]:
+    """How many proposals merge each kind of pair."""
+    sets = (frozenset(memory["text"] for memory in action["sourceMemories"]) for action in actions(store, task))
+    return Counter(planted.pairs.get(texts, "unrelated") for texts in sets)
 
 
 def quality(wiring: LocalWiring, store: Store, sizes: Sequence[int]) -> str:
@@ -129,27 +141,79 @@ def quality(wiring: LocalWiring, store: Store, sizes: Sequence[int]) -> str:
     return markdown(heads, rows)
 
 
+class Killed(BaseException):
+    """The death of a process: nothing in the service catches it."""
+
+
+@dataclass
+class Watch:
+    """Counts a table's requests, and dies just after every so many writes."""
+
+    requests: int = 0
+    writes: int = 0
+    largest_row: int = 0
+
+    def over(self, table: Table) -> AbstractContextManager[object]:
+        methods = {name: partial(self._read, getattr(table, name)) for name in ("get", "query")}
+        return patch.multiple(table, write=partial(self._write, table.write), **methods)
+
+    def _read(self, read: Callable[..., object], *arguments: object) -> object:
+        self.requests += 1
+        return read(*arguments)
+
+    def _write(self, write: Callable[[Sequence[Action]], None], changes: Sequence[Action]) -> None:
+        write(changes)
+        self.requests += 1
+        self.writes += 1
+        self.largest_row = max([self.largest_row, *(len(c.row.data.encode()) for c in changes if isinstance(c, Put))])
+        if self.writes % _KILLED_EVERY == 0:
+            raise Killed
+
+
 def at_the_maxima(wiring: LocalWiring, store: Store) -> str:
+    """One Dream left alone, and one that is killed again and again. Each call of a stage takes one step."""
     progress("the maxima")
     planted = plant(MAXIMA["maxMemories"])
     wiring.language_model = None
     remember(store, "maxima", planted.texts * 4, MAXIMA["maxMessages"] // MAXIMA["maxSessions"])
     wiring.language_model = EagerModel(planted)
-    calls, runner = defaultdict(list), wiring.runner
+    undisturbed, seconds = dream(wiring, store, "maxima")
 
-    def timed(stage: Stage, job: JobRef, deadline: Deadline) -> Outcome:
-        began = time.monotonic()
-        outcome = runner.call(stage, job, deadline)
-        calls[stage.name].append(time.monotonic() - began)
-        return outcome
+    progress("the maxima, with kills")
+    dream_id = start(store, "maxima", applyMode="safe_auto")
+    runner, watch = wiring.runner, Watch()
+    calls: dict[str, list[tuple[float, int]]] = defaultdict(list)
 
-    wiring.runner = replace(runner, call=timed)
-    task, seconds = dream(wiring, store, "maxima", applyMode="safe_auto")
-    rows = [[name, str(len(spans)), f"{max(spans):.1f}"] for name, spans in calls.items()]
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-    summary = {name: task[name] for name in ("status", "input", "actions", "usage")}
-    table = markdown(["Stage", "Calls", "Longest call, seconds"], rows)
-    return f"{table}\n\n{summary}\n\n{seconds:.0f} CPU seconds; the whole process peaked at {megabytes} MB."
+    def measured(stage: Stage, job: JobRef, deadline: Deadline) -> Outcome:
+        began, requests = time.process_time(), watch.requests
+        try:
+            with watch.over(wiring.db.table), patch.object(stages, "SHIFT_SECONDS", 0):
+                return runner.call(stage, job, deadline)
+        finally:
+            calls[stage.name].append((time.process_time() - began, watch.requests - requests))
+
+    wiring.runner = replace(runner, call=measured)
+    while "finishedAt" not in (task := store.call("GetMemoryDreamTask", dreamId=dream_id)):
+        with suppress(Killed):
+            wiring.sweeper.resume(Deadline.after(STAGE_SECONDS))
+            wiring.workflows.drain()
+
+    def targets(of: Json) -> list[list[str]]:
+        return sorted(action["sourceMemoryIds"] for action in actions(store, of))
+
+    rows = [
+        [name, str(len(own)), f"{max(cpu for cpu, _ in own):.2f}", str(max(requests for _, requests in own))]
+        for name, own in calls.items()
+    ]
+    lines = (
+        markdown(["Stage", "Calls", "Longest step, CPU seconds", "Most table requests in a step"], rows),
+        f"Left alone, in {seconds:.0f} CPU seconds: {[undisturbed[name] for name in ('input', 'actions', 'usage')]}",
+        f"Killed {watch.writes // _KILLED_EVERY} times: {task['status']}, {task['actions']}",
+        f"Both made the same actions: {targets(task) == targets(undisturbed)}",
+        f"Largest row: {watch.largest_row} bytes",
+        f"Peak memory of the whole process: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB",
+    )
+    return "\n\n".join(lines)
 
 
 def main() -> None:
