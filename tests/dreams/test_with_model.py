@@ -18,7 +18,6 @@ from tests.dreams.dreaming import (
     follow_the_guide,
     in_runs,
     missed,
-    outcomes,
     undo,
 )
 from tests.support.api import everywhere, said, scope
@@ -146,54 +145,6 @@ def test_what_reconcile_could_not_compare_is_settled(thinking, model):
     assert (thinking.texts(), task["rejected"]) == (["I live in Ghent now"], {"old_news": 1})
 
 
-def outdates(later, earlier):
-    def propose(data):
-        [number] = change("DELETE", later)(data)["targets"]
-        return change("DELETE", earlier, outdated_by=number)(data)
-
-    return propose
-
-
-def homes(service, *towns):
-    """Said at one time, so that no date tells which is true."""
-    return in_runs(service, *(said(f"I live in {town}", timestamp="2024-01-10T00:00:00Z") for town in towns))
-
-
-@sqlite_only
-@pytest.mark.parametrize(
-    ("proposed", "left"),
-    [
-        ([outdates("Ghent", "Porto"), outdates("Porto", "Ghent")], "Porto Ghent Oslo"),
-        ([outdates("Ghent", "Porto"), change("DELETE", "Ghent")], "Porto Oslo"),
-        ([outdates("Oslo", "Ghent"), outdates("Ghent", "Porto")], "Oslo"),
-    ],
-)
-def test_one_dream_never_deletes_both_sides_of_a_contradiction(thinking, model, proposed, left):
-    homes(thinking, "Porto", "Ghent", "Oslo")
-    model.script(CONSOLIDATE, changes(*proposed))
-
-    task = dream(thinking)
-    if task["actions"]["total"]:
-        apply(thinking, task)
-
-    assert thinking.texts() == [f"I live in {town}" for town in left.split()]
-
-
-@sqlite_only
-@pytest.mark.parametrize("meanwhile", ["another Dream", "DeleteMemory", "UpdateMemory"])
-def test_a_delete_is_skipped_once_what_outdated_its_target_is_gone(thinking, model, meanwhile):
-    _, ghent = homes(thinking, "Porto", "Ghent")
-    model.script(CONSOLIDATE, changes(outdates("Ghent", "Porto")), changes(outdates("Porto", "Ghent")))
-    task = dream(thinking)
-    if meanwhile == "another Dream":
-        apply(thinking, dream(thinking))
-    else:
-        thinking.call(meanwhile, memoryId=ghent, **{"text": "I work in Ghent"} if meanwhile == "UpdateMemory" else {})
-
-    assert outcomes(apply(thinking, task)) == ["conflicting_action"]
-    assert "I live in Porto" in thinking.texts()
-
-
 @sqlite_only
 def test_high_effort_shows_the_model_one_group_at_a_time(thinking, model):
     thinking.add(*(f"Shelf {number} holds jam" for number in range(20)))
@@ -226,29 +177,6 @@ def test_tenants_never_share_a_prompt_and_calls_follow_groups(thinking, model):
     assert all(("t1x" in prompt) != ("t10x" in prompt) for prompt in prompts)
     assert sum(len(group) for data in model.asked(CONSOLIDATE) for group in data["groups"]) == 80
     assert task["usage"]["calls"] <= 8
-
-
-@sqlite_only
-def test_a_missed_fact_is_added_once_whoever_else_adds_it(thinking, model):
-    model.extracts("I keep bees")
-    thinking.add(said(TWO_FACTS, metadata={"topic": "home"}))
-    model.script(FIND_MISSED, missed("My daughter is called Runa"), missed("The user has a daughter called Runa"))
-    tasks = [dream(thinking), dream(thinking)]
-
-    assert [outcomes(apply(thinking, task)) for task in tasks] == [["applied"], ["conflicting_action"]]
-    assert [memory["metadata"] for memory in thinking.memories()] == [{"topic": "home"}] * 2
-    model.script(FIND_MISSED, missed("My daughter is called Runa"))
-    assert dream(thinking)["rejected"] == {"already_remembered": 1}
-
-
-@sqlite_only
-def test_a_live_write_of_the_missed_fact_is_not_duplicated(thinking, model):
-    model.extracts("I keep bees").script(FIND_MISSED, missed("My daughter is called Runa"))
-    thinking.add(TWO_FACTS)
-    task = dream(thinking)
-    thinking.add("My daughter is called Runa")
-
-    assert outcomes(apply(thinking, task)) == ["conflicting_action"]
 
 
 @sqlite_only

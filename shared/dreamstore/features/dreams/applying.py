@@ -138,6 +138,8 @@ def _still_missed(tx: TenantTransaction, action: Action, findings: Findings, fin
     Every new memory moves the scope's counter, which the ADD then writes, so none can slip in unseen.
     """
     turns = _turns(tx, finding)
+    for witness in finding.witnesses:
+        _still_uncorrected(tx, witness, action.dream_id)
     since = tx.tenant.rows(Memory.kind, action.scope.agent, action.scope.run)
     if findings.next_memory:
         since = replace(since, after=Memory.key_in(action.store, action.scope, findings.next_memory - 1).sort)
@@ -146,6 +148,16 @@ def _still_missed(tx: TenantTransaction, action: Action, findings: Findings, fin
         if retold or same_fact(memory.fact, fact):
             raise _Skip("conflicting_action")
     return fact.changed(metadata=turns[-1].metadata)
+
+
+def _still_uncorrected(tx: TenantTransaction, memory_id: str, dream_id: str) -> None:
+    """Once a message's memory is edited or replaced, an ADD from it may bring back what was corrected."""
+    state = last_state(tx, memory_id)
+    if isinstance(state, PastMemory) and state.version == 1 and state.end.id == dream_id and state.successor:
+        state = last_state(tx, state.successor)
+    if not isinstance(state, Memory) or state.version > 1:
+        raise _Skip("conflicting_action")
+    tx.guard(state.key)
 
 
 def _turns(tx: TenantTransaction, finding: Finding) -> Sequence[Turn]:

@@ -30,6 +30,8 @@ MAX_ACTIONS = 24
 _MAX_TEXT = 1000
 _MAX_REASON = 300
 _MAX_CITED = 4
+_MAX_WITNESSES = 80
+"""Applying an ADD guards each, with one of a transaction's 100 actions."""
 _NEAREST = 8
 
 
@@ -185,7 +187,8 @@ def _adding(missed: MissedFact, evidence: Evidence, options: Options, known: Seq
     turns = cited(missed.sources, evidence.turns)
     if not turns:
         return "unsupported"
-    if len(missed.text) > _MAX_TEXT or len(turns) > _MAX_CITED:
+    witnesses = evidence.witnesses_of(turns)
+    if len(missed.text) > _MAX_TEXT or len(turns) > _MAX_CITED or len(witnesses) > _MAX_WITNESSES:
         return "too_large"
     everything = list(map(Statement.of, evidence.turns))
     near = [each for at, each in enumerate(everything, 1) if min(abs(at - n) for n in missed.sources) <= CONTEXT_TURNS]
@@ -199,7 +202,7 @@ def _adding(missed: MissedFact, evidence: Evidence, options: Options, known: Seq
         return "already_remembered"
     finding = _finding(missed.reason, fact, [turn.text for turn in turns], evidence)
     scope = merging.landing([turns[0].scope], options.promotes)
-    finding = finding.changed(sources=tuple(turn.source for turn in turns))
+    finding = finding.changed(sources=tuple(turn.source for turn in turns), witnesses=witnesses)
     return Proposal("ADD", scope, missed.confidence, promoted=scope != turns[0].scope, finding=finding)
 
 

@@ -1,6 +1,6 @@
 """The memories and turns of one batch, read afresh, and shown to a model by number."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
@@ -27,16 +27,17 @@ class Evidence:
     groups: Sequence[Sequence[Memory]]
     turns: Sequence[Turn]
     witnesses: Sequence[MemoryState]
+    witnesses_by_turn: Mapping[str, Sequence[str]]
 
     @classmethod
     def read(cls, view: TenantTransaction, batch: Batch) -> Self:
         """Witnesses come first. A deletion takes a memory's turns before it, so none is read without its witness."""
-        witnesses = last_states(view, batch.witnesses)
+        witnesses = last_states(view, sorted(set().union(*batch.witnesses.values())))
         keys = {ref: Key(batch.tenant.partition, ref) for refs in (*batch.groups, batch.turns) for ref in refs}
         view.load(keys.values())
         groups = [[memory for ref in refs if (memory := view.get(Memory, keys[ref]))] for refs in batch.groups]
         turns = [turn for ref in batch.turns if (turn := view.get(Turn, keys[ref]))]
-        return cls(view, list(filter(None, groups)), turns, witnesses)
+        return cls(view, list(filter(None, groups)), turns, witnesses, batch.witnesses)
 
     @property
     def memories(self) -> list[Memory]:
@@ -51,6 +52,9 @@ class Evidence:
         """None for a memory that was edited: its messages say what the edit corrected."""
         shown = memory.sources[-SOURCES_SHOWN:] if memory.cause.by != "edit" else ()
         return [turn for turn in self.turns if turn.source in shown]
+
+    def witnesses_of(self, turns: Sequence[Turn]) -> tuple[str, ...]:
+        return tuple(sorted({each for turn in turns for each in self.witnesses_by_turn.get(turn.key.sort, ())}))
 
     def provenance(self) -> tuple[Source, ...]:
         """A memory may live in another scope than its messages, so its own scope counts too."""

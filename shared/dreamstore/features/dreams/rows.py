@@ -232,8 +232,8 @@ class Batch(PlanRecord):
     groups: tuple[tuple[str, ...], ...] = ()
     """The sort keys of memories."""
     turns: tuple[str, ...] = ()
-    witnesses: tuple[str, ...] = ()
-    """The ids of the memories, live or retired, that came from the turns which the model will read."""
+    witnesses: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+    """For each of the turns, the ids of the memories, live or retired, that it made or repeated."""
     next_memory: int = 0
     """For an ADD: the survey saw none of its scope's memories from this number on."""
 
@@ -292,6 +292,8 @@ class Finding(Value):
     vector: StoredVector | None = None
     sources: tuple[Source, ...] = ()
     """The turns that it cites, if it has no targets."""
+    witnesses: tuple[str, ...] = ()
+    """For an ADD: the ids of the memories that those turns made or repeated."""
     extract: Extract | None = None
 
 

@@ -191,7 +191,7 @@ class _Cutter:
                 tenant=self._material.tenant,
                 groups=tuple(tuple(sketch.ref for sketch in group) for group in groups),
                 turns=tuple(dict.fromkeys(turns)),
-                witnesses=tuple(sorted({memory_id for ref in turns for memory_id in self._witnesses.get(ref, ())})),
+                witnesses={ref: tuple(sorted(self._witnesses[ref])) for ref in turns if ref in self._witnesses},
                 next_memory=next_memory,
             )
         )
