@@ -61,6 +61,24 @@ def test_a_reply_is_found_by_the_question_that_it_answers(service, rerank):
 
 
 @sqlite_only
+def test_a_reply_borrows_from_the_question_and_not_from_what_was_stated_beside_it(service):
+    answer = "Put an f before the opening quote, and wrap each name in braces."
+    service.add("I use tabs since my eyesight is poor. How do I format strings?", said(answer, role="assistant"))
+    assert len(service.found("Why do I use tabs?", minSimilarity=0.4)) == 1
+    assert answer in service.found("How do I format strings?", minSimilarity=0.4)
+
+
+@pytest.mark.parametrize(
+    ("query", "raised"),
+    [("Which editor do I use?", WEIGHTS.speaker), ("Which editor did you suggest to me?", 0), ("editor", 0)],
+)
+def test_a_query_in_the_first_person_names_the_user(query, raised):
+    facts = [Fact(text="Vim.", speaker=who, effective=EffectiveTime(at_ms=0)) for who in ("user", "assistant")]
+    user, assistant = (Cues.of(query).factor(fact, WEIGHTS) for fact in facts)
+    assert user / assistant == pytest.approx(1 + raised)
+
+
+@sqlite_only
 def test_a_second_match_beats_the_unrelated_neighbours_of_the_first(service):
     pets = ["I have a pet cat named Miso.", "We adopted a puppy from the shelter."]
     service.add("The invoice is due on Friday.", pets[0], "Postgres runs on port 5433.", "The boiler needs a service.")
@@ -111,6 +129,16 @@ def test_a_search_reads_few_rows_in_at_most_five_round_trips(service):
         assert len(service.search("kiln degrees", includeEvidence=True, enableRerank=False)["results"]) == 10
     assert len(trips) <= 5
     assert max(len(keys) for keys in trips if isinstance(keys, set)) <= 100 < fusion.PER_ARM
+
+
+@pytest.mark.parametrize(
+    ("text", "share"),
+    [("We went to Rome in 2019.", 1), ("We went to Rome.", 0.5), ("Thanks, Ines. We went away.", 0)],
+)
+def test_names_and_numbers_raise_a_memory(text, share):
+    detailed, vague = (Fact(text=each, effective=EffectiveTime(at_ms=0)) for each in (text, "x" * len(text)))
+    cues = Cues.of("kiln")
+    assert cues.factor(detailed, WEIGHTS) / cues.factor(vague, WEIGHTS) == pytest.approx(1 + share * WEIGHTS.detail)
 
 
 @pytest.mark.parametrize(

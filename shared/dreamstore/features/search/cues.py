@@ -2,14 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 from dreamstore.core.words import content_terms, fold, sentences, terms
 from dreamstore.features.memories.facts import MONTHS, Fact
 from dreamstore.features.search.weights import Weights
 
-QUESTION_MARKS = ("?", "？", "؟")
-
+_QUESTION_MARKS = ("?", "？", "؟")
 _FULL_LENGTH = 200
 """Characters. A short remark is close to many a query just because it says little else."""
 _MONTHS = "|".join(MONTHS).lower()
@@ -19,6 +19,11 @@ _TELLS_WHEN = re.compile(
     r"\b(?:yesterday|today|tonight|tomorrow|ago|last|next|recently|(?:week|weekend|month|year)s?"
     rf"|(?:mon|tues|wednes|thurs|fri|satur|sun)days?|{_MONTHS}|(?:19|20)\d\d)\b"
 )
+_DETAIL = re.compile(r"\d+|(?<=[a-z] )[A-Z][a-z]")
+"""A number, or a name within a sentence. One after a comma is mostly that of the person addressed."""
+_ENOUGH_DETAILS = 2
+_SELF = re.compile(r"\b(?:i|me|my|mine|we|our)\b")
+_LISTENER = re.compile(r"\byour?\b")
 _SIGNATURE = re.compile(r"([^\W\d][\w.'-]*(?: [\w.'-]+){0,2}): ")
 """How transcripts name a speaker."""
 
@@ -34,7 +39,10 @@ class Cues:
     @classmethod
     def of(cls, query: str) -> Self:
         folded = fold(query)
-        return cls(frozenset(terms(query)), frozenset(_DATE_WORD.findall(folded)), bool(_ASKS_WHEN.search(folded)))
+        # "My" names the user as a speaker, unless the query may be about what the assistant said.
+        implied = ["user"] if _SELF.search(folded) and not _LISTENER.search(folded) else []
+        named = frozenset([*terms(query), *implied])
+        return cls(named, frozenset(_DATE_WORD.findall(folded)), bool(_ASKS_WHEN.search(folded)))
 
     def factor(self, fact: Fact, weights: Weights) -> float:
         dated = bool(self.date) and self.date.issubset(fact.effective.in_words.casefold().split())
@@ -44,20 +52,27 @@ class Cues:
             * (1 + weights.date * dated)
             * (1 + weights.when * timed)
             * (1 + weights.statement * stated_share(fact.text))
+            * (1 + weights.detail * min(len(_DETAIL.findall(fact.text)) / _ENOUGH_DETAILS, 1))
             * (1 + weights.length * min(len(fact.text) / _FULL_LENGTH, 1))
         )
 
     def _names_speaker_of(self, fact: Fact) -> bool:
         signed = _SIGNATURE.match(fact.text)
-        return not self.terms.isdisjoint(content_terms(f"{fact.speaker} {signed[1] if signed else ''}"))
+        return not self.terms.isdisjoint(_name_terms(f"{fact.speaker} {signed[1] if signed else ''}"))
 
 
-def asks(text: str) -> bool:
-    return any(mark in text for mark in QUESTION_MARKS)
+@lru_cache(maxsize=256)
+def _name_terms(name: str) -> frozenset[str]:
+    return frozenset(content_terms(name))
+
+
+def questions_in(text: str) -> str:
+    """The sentences that ask something."""
+    if not any(mark in text for mark in _QUESTION_MARKS):
+        return ""
+    return "".join(each for each in sentences(text) if each.rstrip().rstrip("!").endswith(_QUESTION_MARKS))
 
 
 def stated_share(text: str) -> float:
     """How much of a text tells something, as against asking it."""
-    if not asks(text):
-        return 1
-    return sum(len(s) for s in sentences(text.rstrip()) if not s.rstrip().endswith(QUESTION_MARKS)) / len(text)
+    return 1 - len(questions_in(text)) / (len(text) or 1)

@@ -12,7 +12,7 @@ from dreamstore.features.memories.rows import Memory
 from dreamstore.features.search.context import in_context
 from dreamstore.features.search.cues import Cues, stated_share
 from dreamstore.features.search.matching import Clue, Scores, clues_of, credits_of
-from dreamstore.features.search.places import DISTANCES, neighbour, place_of
+from dreamstore.features.search.places import neighbours, place_of
 from dreamstore.features.search.pool import Candidate, Pool
 from dreamstore.features.search.weights import Weights
 
@@ -35,11 +35,9 @@ def shortlist(pool: Pool, top_k: int, weights: Weights, *, by_similarity: bool) 
     leaders = [*islice(matches.by_vector, _WITH_NEIGHBOURS), *islice(matches.by_terms, _WITH_NEIGHBOURS)]
     # An arm that is not full has listed every memory that there is.
     if len(matches.by_vector) >= pool.query.limit:
-        for ref in leaders:
-            for distance in DISTANCES:
-                clues.setdefault(neighbour(ref, distance), unseen)
+        clues |= {near: unseen for ref in leaders for near in neighbours(ref) if near not in clues}
     refs = list(clues)
-    scores = in_context(list(map(place_of, refs)), own_credits(pool, clues, weights), [], weights)
+    scores = in_context(list(map(place_of, refs)), own_credits(pool, clues, weights), weights)
     order = np.argsort(-scores, kind="stable")
     # A neighbour that the index did not list may not exist, or not pass the filters, so enough others are read too.
     best = [refs[row] for row in (*order[:_SHORTLIST], *order[order < listed][: top_k + _SPARE])]
@@ -54,7 +52,7 @@ def fuse(pool: Pool, found: Sequence[Candidate[Memory]], cues: Cues, weights: We
     clues = {candidate.ref: candidate.clue for candidate in found}
     own = own_credits(pool, clues, weights)
     factors = np.array([cues.factor(candidate.record.fact, weights) for candidate in found])
-    scores = in_context(list(map(place_of, clues)), own, found, weights) * factors
+    scores = in_context(list(map(place_of, clues)), own, weights, found, pool.query.terms) * factors
     _keep_ahead_of_neighbours(found, int(np.argmax(own.sum(axis=1))), scores)
     fused = [c._replace(fused=score) for c, score in zip(found, (scores / (scores.max() or 1)).tolist(), strict=True)]
     return sorted(fused, key=lambda c: (-c.fused, -c.record.at_ms, c.ref))
@@ -67,6 +65,6 @@ def own_credits(pool: Pool, clues: Mapping[str, Clue], weights: Weights) -> Scor
 def _keep_ahead_of_neighbours(found: Sequence[Candidate[Memory]], leader: int, scores: Scores) -> None:
     """The best match is not passed by those that borrow from it, unless it only asks what they answer."""
     if stated_share(found[leader].record.fact.text):
-        borrowers = {neighbour(found[leader].ref, distance) for distance in DISTANCES}
+        borrowers = neighbours(found[leader].ref)
         rivals = [scores[row] for row, candidate in enumerate(found) if candidate.ref in borrowers]
         scores[leader] = max(scores[leader], 1.01 * max(rivals, default=0))

@@ -13,7 +13,7 @@ def place_of(ref: str) -> Place:
     return scope, int(number, 16)
 
 
-def neighbour(ref: str, distance: int) -> str:
-    """There may be no such memory."""
+def neighbours(ref: str) -> list[str]:
+    """There may be no such memories."""
     scope, number = place_of(ref)
-    return scope + END + join(max(number + distance, 0))
+    return [scope + END + join(number + distance) for distance in DISTANCES if number + distance >= 0]

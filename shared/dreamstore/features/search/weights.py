@@ -12,7 +12,7 @@ class Weights:
     later: float = 0.5
     """The same, for the two after it."""
     asked: float = 1
-    """The same, for the one just before it if that asks a question."""
+    """How much of the rest the one just before it lends, of what it matches in a question."""
     same_subject: float = 0.3
     """The cosine between two neighbours below which they lend less, and at zero nothing."""
     session: float = 0.5
@@ -21,6 +21,7 @@ class Weights:
     date: float = 0.4
     when: float = 0.3
     statement: float = 0.5
+    detail: float = 0.2
     length: float = 0.15
 
 
