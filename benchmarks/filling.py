@@ -1,16 +1,22 @@
 """Large tenants, made quickly: through the library, and with no call to a model for each memory."""
 
 import math
+import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
 from benchmarks.calls import APP
+from benchmarks.in_process import poster
+from benchmarks.report import progress
 from dreamstore.core.deadline import Deadline
-from dreamstore.core.ids import new_id
+from dreamstore.core.ids import derived_id, new_id
 from dreamstore.core.scope import Scope
+from dreamstore.core.settings import Settings
 from dreamstore.features.memories import changes
 from dreamstore.features.memories.facts import Cause, EffectiveTime, Fact
 from dreamstore.features.stores.rows import Store, existing
@@ -21,6 +27,7 @@ from dreamstore.storage.keys import Tenant
 from dreamstore.storage.records import Source
 from dreamstore.storage.tenants import TenantTransaction
 
+STORE = "speed"
 _PER_RUN = 40
 """As many as one transaction takes with ease."""
 
@@ -29,6 +36,7 @@ class Corpus:
     """Any number of distinct texts: the first half of one turn and the second of another, with their mean vector."""
 
     def __init__(self, turns: Sequence[str], embedder: Embedder) -> None:
+        self.name = derived_id(embedder.space.model, *turns)
         self._words = [turn.split() for turn in turns]
         self._vectors = embedder.embed_documents(turns, Deadline.after(math.inf))
 
@@ -39,6 +47,21 @@ class Corpus:
             head, tail = self._words[first], self._words[second]
             vector = self._vectors[first] + self._vectors[second]
             yield " ".join(head[: len(head) // 2] + tail[len(tail) // 2 :]), vector / np.linalg.norm(vector)
+
+
+def filled_folder(parent: Path, corpus: Corpus, **tenants: int) -> Path:
+    """A data folder whose tenants hold so many memories. One that an earlier run finished is used again."""
+    folder = parent / derived_id(corpus.name, tenants)
+    if not folder.exists():
+        draft = folder.with_suffix(".partial")
+        shutil.rmtree(draft, ignore_errors=True)
+        with closing(LocalWiring(Settings(data_dir=draft))) as wiring:
+            poster(wiring)("CreateMemoryStore", {"memoryStoreName": STORE})
+            for tenant, count in tenants.items():
+                progress(f"Filling a tenant with {count:,} memories")
+                fill(wiring, STORE, tenant, corpus.memories(count))
+        draft.rename(folder)
+    return folder
 
 
 def fill(wiring: LocalWiring, store_name: str, tenant: str, memories: Iterator[tuple[str, Vector]]) -> None:

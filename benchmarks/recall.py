@@ -23,6 +23,7 @@ class Outcome:
     recall: float
     characters: int
     """Of all the text in the reply: results and evidence."""
+    best_score: float
 
 
 def remember(store: Store, conversations: Iterable[Conversation], *, names: bool = False) -> None:
@@ -52,7 +53,8 @@ def judge(question: Question, reply: Json) -> Outcome:
     units = [hit["unit"] for hit in (*reply["results"], *reply["evidence"])]
     first = list(dict.fromkeys(turn_id for unit in units for turn_id in unit["source_turn_ids"]))[:CUTOFF]
     recall = len(question.evidence.intersection(first)) / len(question.evidence)
-    return Outcome(question.category, recall, sum(len(unit["text"]) for unit in units))
+    best_score = max((hit["score"] for hit in reply["results"]), default=0)
+    return Outcome(question.category, recall, sum(len(unit["text"]) for unit in units), best_score)
 
 
 def table(runs: Mapping[str, Sequence[Outcome]]) -> str:

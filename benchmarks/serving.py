@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import recall
+from benchmarks import recall, unrelated
 from benchmarks.calls import connected, scratch_store
 from benchmarks.in_process import admin_key
 from benchmarks.locomo import Conversation
@@ -46,14 +46,13 @@ def serving(folder: Path, **variables: str) -> Iterator[Server]:
             process.communicate()
 
 
-def recall_on_own_server(
-    conversations: Sequence[Conversation], variables: Mapping[str, str], *, names: bool = False
-) -> str:
+def recall_on_own_server(conversations: Sequence[Conversation], variables: Mapping[str, str]) -> str:
     with (
         TemporaryDirectory() as folder,
         serving(Path(folder), **variables) as server,
         connected(server.url, server.key) as post,
         scratch_store(post) as store,
     ):
-        recall.remember(store, conversations, names=names)
-        return recall.table(recall.ask_in_modes(store, conversations))
+        recall.remember(store, conversations)
+        runs = recall.ask_in_modes(store, conversations)
+        return f"{recall.table(runs)}\n\n{unrelated.table(store, conversations, runs)}"

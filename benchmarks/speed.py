@@ -1,8 +1,11 @@
 """Speed and memory over HTTP, beside mem0 in the same run. Run it on a quiet Linux machine."""
 
+import os
+import shutil
 import time
+from argparse import ArgumentParser
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -11,8 +14,7 @@ from tempfile import TemporaryDirectory
 from benchmarks import locomo
 from benchmarks.calls import Store, add, connected, search
 from benchmarks.crowd import CLIENTS, CrowdFigures, run_crowd
-from benchmarks.filling import Corpus, fill
-from benchmarks.in_process import poster
+from benchmarks.filling import STORE, Corpus, filled_folder
 from benchmarks.locomo import Conversation
 from benchmarks.peer import measure_mem0
 from benchmarks.report import markdown, parser_for, progress
@@ -20,9 +22,7 @@ from benchmarks.serving import Server, serving
 from benchmarks.timing import floor, milliseconds, percentile, timed
 from dreamstore.core.settings import Settings
 from dreamstore.runtime import providers
-from dreamstore.runtime.local import LocalWiring
 
-STORE = "speed"
 PER_CALL = (20, 1)
 
 
@@ -47,31 +47,30 @@ class Figures:
     mem0_rates: list[float] = field(default_factory=list)
     first_search_ms: float = 0
     megabytes: float = 0
+    load: float = 0
+    """The machine's load average over the minute before anything was timed."""
     crowd: CrowdFigures = field(default_factory=CrowdFigures)
 
 
-def measure(conversations: Sequence[Conversation], sizes: Sizes, folder: Path) -> Figures:
+def measure(conversations: Sequence[Conversation], sizes: Sizes, folder: Path, filled: Path) -> Figures:
+    """Works in `folder`, on copies of the data folders in `filled`."""
     turns = [f"{t.speaker}: {t.text}" for c in conversations for session in c.sessions for t in session.turns]
     questions = [question.text for conversation in conversations for question in conversation.questions]
     queries = questions[:: max(len(questions) // sizes.queries, 1)][: sizes.queries]
-    messages, figures, data = turns[: sizes.messages], Figures(), folder / "data"
+    messages = turns[: sizes.messages]
     embedder = providers.embedder(Settings())
     corpus = Corpus(turns[: sizes.large], embedder)
+    alone = filled_folder(filled, corpus, small=sizes.small)
+    together = filled_folder(filled, corpus, small=sizes.small, medium=sizes.medium, large=sizes.large)
+    figures = Figures(load=os.getloadavg()[0])
 
     progress("A small tenant, alone")
-    with closing(LocalWiring(Settings(data_dir=data))) as wiring:
-        Store(poster(wiring), STORE).call("CreateMemoryStore")
-        fill(wiring, STORE, "small", corpus.memories(sizes.small))
-    with _served(data) as (_, store):
+    with _served(alone, folder / "alone") as (_, store):
         figures.times["alone"] = timed(partial(search, store, "small", rerank=False), queries)
         progress("Writes")
         figures.rates = [_messages_per_second(store, messages, per_call) for per_call in PER_CALL]
 
-    progress("Filling the larger tenants")
-    with closing(LocalWiring(Settings(data_dir=data))) as wiring:
-        fill(wiring, STORE, "medium", corpus.memories(sizes.medium))
-        fill(wiring, STORE, "large", corpus.memories(sizes.large))
-    with _served(data) as (server, store):
+    with _served(together, folder / "together") as (server, store):
         progress("Searches")
         figures.first_search_ms = milliseconds(partial(search, store, "large", rerank=False), queries[0])
         for tenant in ("large", "small", "medium"):
@@ -111,6 +110,7 @@ def tables(figures: Figures, sizes: Sizes) -> str:
             f"The first search of the largest tenant after a start took {figures.first_search_ms:,.0f} ms.",
             markdown([f"{CLIENTS} clients at once", "Calls a second", "p99 ms"], crowd),
             markdown(["Target", "Measured", "Goal", "Met"], _targets(figures, sizes)),
+            f"The load average was {figures.load:.2f} at the start, on {os.cpu_count()} cores.",
         ]
     )
 
@@ -139,8 +139,10 @@ def _met(met: bool) -> str:
 
 
 @contextmanager
-def _served(folder: Path) -> Iterator[tuple[Server, Store]]:
-    with serving(folder) as server, connected(server.url, server.key) as post:
+def _served(original: Path, copy: Path) -> Iterator[tuple[Server, Store]]:
+    shutil.copytree(original, copy)
+    os.sync()  # Or the first commits would wait for the copy to reach the disk.
+    with serving(copy) as server, connected(server.url, server.key) as post:
         yield server, Store(post, STORE)
 
 
@@ -156,13 +158,19 @@ def _search_after_write(store: Store, text: str, query: str) -> float:
     return milliseconds(partial(search, store, "medium", rerank=False), query)
 
 
-def run(conversations: Sequence[Conversation], sizes: Sizes) -> str:
+def run(conversations: Sequence[Conversation], sizes: Sizes, keep: Path | None = None) -> str:
     with TemporaryDirectory() as folder:
-        return tables(measure(conversations, sizes, Path(folder)), sizes)
+        return tables(measure(conversations, sizes, Path(folder), keep or Path(folder)), sizes)
+
+
+def add_options(parser: ArgumentParser) -> None:
+    quick = "time tiny stores, only to see that it runs"
+    parser.add_argument("--quick", dest="sizes", action="store_const", const=QUICK, default=Sizes(), help=quick)
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the filled stores there, for later runs")
 
 
 if __name__ == "__main__":
     parser = parser_for("benchmarks.speed", __doc__)
-    parser.add_argument("--quick", action="store_true", help="tiny sizes, only to see that it runs")
+    add_options(parser)
     given = parser.parse_args()
-    print(run(locomo.read(given.file), QUICK if given.quick else Sizes()))
+    print(run(locomo.read(given.file), given.sizes, given.keep))

@@ -2,7 +2,7 @@
 
 from benchmarks import speed
 from benchmarks.calls import scope
-from benchmarks.filling import Corpus, fill
+from benchmarks.filling import Corpus, fill, filled_folder
 from tests.support.api import STORE
 from tests.support.faults import sqlite_only
 
@@ -21,3 +21,13 @@ def test_the_table_says_which_targets_are_missed():
     rows = [row.strip("| ").split(" | ") for row in speed.tables(figures, speed.Sizes()).splitlines()]
     assert ["Search p95 over mem0's", "0.05", "at most 0.1", "yes"] in rows
     assert [row[1] for row in rows if row[-1] == "no"] == ["4", "2", "1,200", "1.25 (50 / 40)"]
+
+
+def test_a_filled_folder_is_used_again_only_for_the_same_texts_and_sizes(tmp_path, embedder):
+    corpus = Corpus(["I fired the kiln", "My sister keeps bees"], embedder)
+    folder = filled_folder(tmp_path, corpus, small=2)
+    (folder / "kept").touch()
+
+    assert (filled_folder(tmp_path, corpus, small=2) / "kept").exists()
+    assert filled_folder(tmp_path, corpus, small=1) != folder
+    assert filled_folder(tmp_path, Corpus(["My bike is green"], embedder), small=2) != folder
