@@ -17,7 +17,7 @@ PYTHON = "3.13"
 
 LOCAL_ONLY = {
     *("filelock", "huggingface-hub", "onnx", "onnxruntime", "platformdirs", "safetensors", "tokenizers"),
-    *("mcp", "rich", "starlette", "typer", "uvicorn"),
+    *("ijson", "mcp", "rich", "starlette", "typer", "uvicorn"),
 }
 """Of the project's dependencies, those that serve only the local models, the local server or the command line."""
 

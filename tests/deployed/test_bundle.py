@@ -20,6 +20,8 @@ from dreamstore.api.operations import OPERATIONS
 from dreamstore.api.workflows import WORKFLOWS, stage_function
 [(operation.function, operation.request, operation.reply) for operation in OPERATIONS.values()]
 [stage_function(stage) for workflow in WORKFLOWS.values() for stage in workflow.all_stages]
+import py3langid
+assert py3langid.classify("Meine Schwester züchtet seit zwei Jahren Bienen.")[0] == "de"
 """
 
 
@@ -45,8 +47,7 @@ class RuntimeApi(BaseHTTPRequestHandler):
 @pytest.fixture
 def invoke(deployed, assembly):
     """Feeds a sample event to the handler that it is named after."""
-    parameter = deployed.aws.client("ssm").get_parameter(Name="/dreamstore/test/settings")["Parameter"]
-    variables = deployed.aws.variables | as_variables(json.loads(parameter["Value"]))
+    variables = deployed.aws.variables | as_variables(deployed.settings)
 
     def run(handler):
         with ThreadingHTTPServer(("127.0.0.1", 0), RuntimeApi) as api:
@@ -101,5 +102,6 @@ def test_the_bundle_has_the_package_data_and_nothing_of_the_local_mode(assembly)
         return {path.relative_to(folder) for path in folder.rglob("*.*") if not path.name.endswith((".py", ".pyc"))}
 
     assert files(assembly.bundle / "dreamstore") == files(ROOT / "shared" / "dreamstore")
-    assert not {"onnxruntime", "tokenizers", "uvicorn", "typer", "grpc"} & {p.name for p in assembly.bundle.iterdir()}
+    local = {"grpc", "huggingface_hub", "ijson", "mcp", "onnx", "onnxruntime", "tokenizers", "typer", "uvicorn"}
+    assert not local & {path.name for path in assembly.bundle.iterdir()}
     assert sum(path.stat().st_size for path in assembly.bundle.rglob("*")) < 200 * 2**20  # Lambda takes 250 MB.
