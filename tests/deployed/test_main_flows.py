@@ -2,9 +2,12 @@
 
 import json
 import math
+import re
 
 import pytest
 
+from dreamstore.adapters.bedrock.language_model import DEFAULT_MODEL
+from dreamstore.console.assets import console_asset
 from tests.support.api import everywhere, said, scope
 from tests.support.deployed_ministack import eventually
 
@@ -43,6 +46,7 @@ def test_the_language_model_decides_what_is_remembered(deployed):
 
     assert task["status"] == "completed"
     assert deployed.texts() == ["The user's daughter is called Runa."]
+    assert {call.model for call in deployed.bedrock.calls if call.operation == "Converse"} == {DEFAULT_MODEL}
 
 
 def test_a_model_that_is_not_enabled_fails_the_task_and_keeps_its_message(deployed):
@@ -79,9 +83,24 @@ def test_a_sweep_drops_the_markers_of_what_the_index_shows(deployed):
 
 def test_routes_that_name_no_operation_are_answered_by_the_fallback(deployed):
     assert deployed.http.get("/health").json() == {"status": "ok", "extractionMode": "model"}
-    assert "/AddMemories" in deployed.http.get("/openapi.json").json()["paths"]
+    description = deployed.http.get("/openapi.json")
+    assert "/AddMemories" in description.json()["paths"]
+    assert description.headers["content-type"] == "application/json"
+    assert description.headers["x-content-type-options"] == "nosniff"
     assert deployed.http.get("/AddMemories").status_code == 405
     assert "POST /AddMemories" in deployed.refused("AddMemory").message
+
+
+def test_the_console_comes_through_the_gateway_with_the_headers_that_confine_it(deployed, assembly):
+    static = assembly.bundle / "dreamstore" / "console" / "static"
+    page = deployed.http.get("/console")
+    linked = {link.rpartition("/")[2]: deployed.http.get(link) for link in re.findall(r'="(/[^"]+)"', page.text)}
+
+    expected = console_asset("console").headers
+    assert {name: page.headers.get(name) for name in expected} == expected
+    assert linked["main.js"].headers["content-type"].startswith("text/javascript")
+    for name, reply in linked.items():
+        assert (reply.content, reply.headers["x-content-type-options"]) == ((static / name).read_bytes(), "nosniff")
 
 
 def test_an_operation_is_served_with_a_slash_too_many(deployed):

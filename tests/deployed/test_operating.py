@@ -71,11 +71,10 @@ def test_neither_logs_nor_workflow_history_hold_what_a_user_said(deployed):
     assert deployed.finished(written)["status"] == "completed"
     deployed.search("marzipan")
 
-    workflows, logs = deployed.aws.client("stepfunctions"), deployed.aws.client("logs")
+    workflows = deployed.aws.client("stepfunctions")
     execution = f"arn:aws:states:us-east-1:000000000000:execution:dreamstore-test-ingest:{written['requestId']}-0"
     history = str(workflows.get_execution_history(executionArn=execution)["events"])
-    groups = [group["logGroupName"] for group in logs.describe_log_groups()["logGroups"]]
-    logged = str([logs.filter_log_events(logGroupName=group)["events"] for group in groups])
+    logged = str(deployed.logged())
 
     assert "SERVICE_UNAVAILABLE" in history
     assert written["requestId"] in logged

@@ -6,16 +6,16 @@ takes a second or two.
 """
 
 import json
-import shutil
 import subprocess
 import threading
+import time
 from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
 
 import httpx
 import pytest
 
-from tests.support.api import STORE, Api
+from tests.support.api import Api
 from tests.support.bedrock import Bedrock, _Handler, _Server
 from tests.support.deployed_ministack import eventually, front_door, running_ministack
 from tests.support.language_model import ScriptedModel
@@ -28,6 +28,8 @@ class Deployment(Api):
         self.http = http
         self.aws = aws
         self.bedrock = bedrock
+        parameter = aws.client("ssm").get_parameter(Name="/dreamstore/test/settings")["Parameter"]
+        self.settings = json.loads(parameter["Value"])
         self.credentials = self.new_credentials()
         super().__init__(self._post, self.credentials["apiKey"])
 
@@ -51,10 +53,24 @@ class Deployment(Api):
 
     def rows(self):
         """Every row of the main table, as text."""
-        parameter = self.aws.client("ssm").get_parameter(Name="/dreamstore/test/settings")["Parameter"]
-        table = json.loads(parameter["Value"])["dynamodb_table"]
-        pages = self.aws.client("dynamodb").get_paginator("scan").paginate(TableName=table)
+        pages = self.aws.client("dynamodb").get_paginator("scan").paginate(TableName=self.settings["dynamodb_table"])
         return [item["data"]["S"] for page in pages for item in page["Items"]]
+
+    def logged(self, since_ms=0):
+        """The lines of every log."""
+        logs = self.aws.client("logs")
+        return [
+            event["message"]
+            for group in logs.describe_log_groups()["logGroups"]
+            for page in logs.get_paginator("filter_log_events").paginate(
+                logGroupName=group["logGroupName"], startTime=since_ms
+            )
+            for event in page["events"]
+        ]
+
+    def refusals(self, since_ms):
+        """What the functions logged of IAM's refusals. Bedrock's are the tests' own doing."""
+        return [line for line in self.logged(since_ms) if " denied " in line and "Bedrock" not in line]
 
     def _post(self, path, headers, body):
         reply = self.http.post(self.url + path, headers=headers, content=body)
@@ -74,7 +90,6 @@ def deployment(assembly, embedder, reranker, tmp_path_factory):
     """One for the whole run. Most tests want `deployed`."""
     folder = tmp_path_factory.mktemp("ministack")
     with ExitStack() as running:
-        running.callback(lambda: [shutil.rmtree(code) for code in folder.glob("ministack-lambda-*")])
         models = _Server(("127.0.0.1", 0), _Handler)
         models.bedrock = Bedrock(embedder, reranker)
         aws = running.enter_context(running_ministack(folder, running.enter_context(_serving(models))))
@@ -87,13 +102,15 @@ def deployment(assembly, embedder, reranker, tmp_path_factory):
 
 @pytest.fixture
 def deployed(deployment):
-    """The deployment, with an empty store `notes` and a Bedrock whose `model` has no script."""
+    """The deployment, with no store but an empty `notes`, and a Bedrock whose `model` has no script.
+
+    A refused audit record, workflow start or sweep fails no request, so the test fails if the logs show any refusal.
+    """
+    began_ms = int(time.time() * 1000)
     deployment.bedrock.recover()
     deployment.bedrock.model = ScriptedModel()
-    deployment.post("/DeleteMemoryStore", *_naming_the_store(deployment))
+    for store in deployment.pages("ListMemoryStores", "stores"):
+        deployment.call("DeleteMemoryStore", memoryStoreName=store["memoryStoreName"])
     deployment.call("CreateMemoryStore")
-    return deployment
-
-
-def _naming_the_store(deployment):
-    return {"authorization": f"Bearer {deployment.key}"}, json.dumps({"memoryStoreName": STORE}).encode()
+    yield deployment
+    assert deployment.refusals(began_ms) == []

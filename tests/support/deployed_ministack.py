@@ -9,6 +9,7 @@ import subprocess
 import time
 import zipfile
 from contextlib import contextmanager, suppress
+from functools import cache
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -36,20 +37,29 @@ class Ministack:
         self.output = output
         self.variables = variables
         """What a process needs in order to use this account as its administrator."""
+        self.client = cache(self._client)
 
-    def client(self, service, credentials=("test", "test")):
+    def _client(self, service, credentials=("test", "test")):
         return boto3.Session(*credentials, region_name="us-east-1").client(
             service, endpoint_url=self.variables["AWS_ENDPOINT_URL"]
         )
 
     def deploy(self, assembly):
-        """What `cdk deploy --all` does. Returns the service's outputs."""
+        """What `cdk deploy --all` does. Returns the service's outputs.
+
+        ministack would unpack the whole bundle anew for each function, so they are sent only its entry points, and
+        import the rest from where it was built.
+        """
         s3 = self.client("s3")
         s3.create_bucket(Bucket=ASSETS)
         [key] = {function["Code"]["S3Key"] for function in assembly.properties("Lambda::Function")}
-        s3.put_object(Bucket=ASSETS, Key=key, Body=_zipped(assembly.bundle))
+        s3.put_object(Bucket=ASSETS, Key=key, Body=_entry_points(assembly.bundle))
         for part in ("data", "service"):
-            s3.put_object(Bucket=ASSETS, Key=part, Body=json.dumps(assembly.template(part)))
+            template = assembly.template(part)
+            for name in assembly.resources("Lambda::Function", part):
+                variables = template["Resources"][name]["Properties"]["Environment"]["Variables"]
+                variables["PYTHONPATH"] = str(assembly.bundle)
+            s3.put_object(Bucket=ASSETS, Key=part, Body=json.dumps(template))
             outputs = self._create_stack(f"{assembly.environment.prefix}-{part}", part)
         return outputs
 
@@ -75,7 +85,7 @@ def running_ministack(folder, bedrock_url):
     variables |= {f"AWS_ENDPOINT_URL_BEDROCK{api}_RUNTIME": bedrock_url for api in ("", "_AGENT")}
     variables["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{port}"
     options = {"AUTH": "true", "BIND_HOST": "127.0.0.1", "SFTP_ENABLED": "0", "IOT_MTLS_ENABLED": "0"}
-    options |= {"GATEWAY_PORT": str(port), "LAMBDA_WARM_TTL_SECONDS": "90"}
+    options |= {"GATEWAY_PORT": str(port), "LAMBDA_WARM_TTL_SECONDS": "180"}
     output = folder / "output"
     with output.open("w") as log:
         server = subprocess.Popen(
@@ -119,9 +129,9 @@ def front_door(port, api_id):
     return ThreadingHTTPServer(("127.0.0.1", 0), Forwarder)
 
 
-def _zipped(folder):
+def _entry_points(bundle):
     content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:  # Not compressed, as each function unpacks its own copy.
-        for path in folder.rglob("*"):
-            archive.write(path, path.relative_to(folder))
+    with zipfile.ZipFile(content, "w") as archive:
+        for path in (bundle / "functions").rglob("*"):
+            archive.write(path, path.relative_to(bundle))
     return content.getvalue()
