@@ -127,6 +127,14 @@ def test_a_topic_names_one_file(topic, path):
     assert [sheet.path for sheet in markdown.render([memory("x", topic)], complete=True)] == ["/index.md", path]
 
 
+@pytest.mark.parametrize(
+    ("speaker", "text", "shown"),
+    [("Al", "Always late.", "Al: Always late."), ("Al", "Al is late.", "Al is late."), ("user", "Late.", "Late.")],
+)
+def test_a_speaker_is_named_once(speaker, text, shown):
+    assert markdown.spoken(Fact(text=text, speaker=speaker, effective=EffectiveTime(at_ms=0))) == shown
+
+
 def test_no_view_outgrows_a_file_and_none_drops_a_memory():
     memories = [memory("*" * 32_000, "long", number) for number in range(3)]
     memories += [memory("short", f"{number}" + "字" * 60, number) for number in range(3, 500)]

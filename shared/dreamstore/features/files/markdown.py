@@ -52,7 +52,7 @@ def literal(text: str) -> str:
 
 def spoken(fact: Fact) -> str:
     """A bare "I" is the user. Everyone else is named, the assistant and its tools too."""
-    unnamed = fact.speaker in ("", "user") or fact.text.startswith(fact.speaker)
+    unnamed = fact.speaker in ("", "user") or fact.text.startswith(f"{fact.speaker} ")
     return fact.text if unnamed else f"{fact.speaker}: {fact.text}"
 
 
