@@ -16,6 +16,8 @@ def agent_storage(given):
 
 
 def tablestore(given):
+    # Once loaded, this optional C++ codec connects a socket to an address outside. Memory calls are JSON and need none.
+    sys.modules["tablestore.ots_sdk"] = None
     from tablestore import OTSClient, OTSServiceError
 
     region = {"region": "eu-west-1"} if given["auth"] == "v4" else {}

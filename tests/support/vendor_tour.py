@@ -74,3 +74,20 @@ def tour_files(client):
     assert client.call("RedactItemVersion", **store, **first)["redacted"] is True
     assert "content" not in client.call("GetItemVersion", **store, versionId=first["versionId"], view="full")
     client.call("DeleteMemoryStore", memoryStoreName="files")
+
+
+def tour_current_files(client):
+    store = {"memoryStoreName": "drawer", "scope": scope()}
+    anywhere = store | {"scope": everywhere()}
+    client.call("CreateMemoryStore", memoryStoreName="drawer", inputType="file", outputTypes=["file"])
+    added = client.call("AddItem", **store, path="/notes/a.md", content=MILK, sessionId="s1")
+    guard = {"itemId": added["itemId"], "precondition": {"expectedVersionId": added["latestVersionId"]}}
+    assert client.call("UpdateItem", **store, **guard, path="/notes/b.md", content=BEES, view="full")["content"] == BEES
+    assert client.refused("DeleteItem", **store, **guard).code == "PRECONDITION_FAILED"
+    assert client.call("GetItem", **store, itemId=added["itemId"])["path"] == "/notes/b.md"
+    assert [item["path"] for item in client.pages("ListItems", "items", **anywhere, depth=1)] == ["/notes/"]
+    [first] = client.pages("ListItemVersions", "versions", **anywhere, sessionId="s1", view="full")
+    assert (first["content"], first["createdBy"]["actorId"]) == (MILK, "s1")
+    assert client.call("DeleteItem", **anywhere, pathPrefix="/notes/")["status"] == "pending"
+    eventually(lambda: not client.call("ListItems", **store)["items"])
+    client.call("DeleteMemoryStore", memoryStoreName="drawer")
