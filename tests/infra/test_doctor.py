@@ -1,7 +1,6 @@
 """`dreamstore doctor`, on a service in this process. tests/deployed has it on a deployed one."""
 
 import socket
-from functools import partial
 
 import httpx
 import pytest
@@ -10,14 +9,17 @@ from typer.testing import CliRunner
 from dreamstore.api.http import HttpRequest
 from dreamstore.cli.checks import CHECKS
 from dreamstore.cli.main import app
+from dreamstore.client._endpoint import Endpoint
 from dreamstore.core.errors import Unavailable
 from tests.support.faults import down
 
 pytestmark = pytest.mark.parametrize("backend", ["sqlite"])
 
+URL = "http://127.0.0.1"
+
 
 @pytest.fixture
-def doctor(service, monkeypatch):
+def doctor(service, monkeypatch, tmp_path):
     def answer(request):
         reply = service.send(HttpRequest(request.method, request.url.path, dict(request.headers), request.content))
         service.drain()
@@ -25,8 +27,10 @@ def doctor(service, monkeypatch):
 
     def run(key=service.key, answer=answer):
         with monkeypatch.context() as patch:
-            patch.setattr(httpx, "Client", partial(httpx.Client, transport=httpx.MockTransport(answer)))
-            return CliRunner().invoke(app, ["doctor"], env={"DREAMSTORE_API_KEY": key})
+            http = httpx.Client(base_url=URL, transport=httpx.MockTransport(answer))
+            patch.setattr(Endpoint, "connect", lambda *_: http)
+            command = ["doctor", "--url", URL, "--data-dir", str(tmp_path)]
+            return CliRunner().invoke(app, command, env={"DREAMSTORE_API_KEY": key})
 
     return run
 
