@@ -1,5 +1,6 @@
 """The reranking step, whose score replaces the similarity."""
 
+import math
 from collections.abc import Sequence
 
 from dreamstore.core.deadline import Deadline
@@ -22,8 +23,9 @@ def rerank(
     texts = [candidate.record.fact.embedded_text for candidate in best]
     verdicts = reranker.relevance(query, texts, deadline.at_most(_SECONDS))
     related = max(*verdicts, *(candidate.similarity for candidate in best))
+    # Most verdicts on chat are near zero, where their order still tells something. A root spreads them out.
     scored = [
-        candidate._replace(score=related * (_MODEL_WEIGHT * verdict + (1 - _MODEL_WEIGHT) * candidate.fused))
+        candidate._replace(score=related * (_MODEL_WEIGHT * math.cbrt(verdict) + (1 - _MODEL_WEIGHT) * candidate.fused))
         for candidate, verdict in zip(best, verdicts, strict=True)
     ]
     return sorted(scored, key=lambda candidate: -candidate.score)
