@@ -21,6 +21,7 @@ export const moment = (iso) => el("time", { datetime: iso, title: iso }, MOMENT.
 export const toTheSecond = (iso) => SECOND.format(new Date(iso));
 export const named = (id) => (id === DEFAULT ? "(default)" : id);
 export const scopeName = ({ agentId, runId }) => (agentId === DEFAULT ? named(runId) : `${agentId} / ${named(runId)}`);
+export const scopeFacts = ({ agentId, runId }) => [["Agent", agentId !== DEFAULT && agentId], ["Run", named(runId)]];
 export const newestFirst = (entries, time) => entries.toSorted((a, b) => Date.parse(b[time]) - Date.parse(a[time]));
 
 export function tokensUsed(usage) {

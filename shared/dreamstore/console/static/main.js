@@ -39,7 +39,7 @@ function topBar(route) {
         "ol.crumbs",
         crumb("#/", logo(24), el("strong", "Dreamstore")),
         route.store && crumb(address({ view: "tenants", store: route.store }), route.store),
-        route.app && route.tenant && el("li", el("bdi", named(route.tenant)), el("span.badge", "App ", named(route.app))),
+        route.app && route.tenant && el("li", el("bdi", named(route.tenant)), el("span.badge", "app: ", named(route.app))),
       ),
     ),
     button("Sign out", () => signOut()),

@@ -3,7 +3,7 @@
 import { callStore, listStore } from "./api.js";
 import { changedWords } from "./differences.js";
 import { badge, el, facts, meta, note, region, section, stored } from "./dom.js";
-import { moment, scopeName, words } from "./format.js";
+import { moment, scopeFacts, scopeName, words } from "./format.js";
 import { findMessages, quoted } from "./messages.js";
 import { beside } from "./route.js";
 
@@ -57,7 +57,7 @@ export async function memoryDetail(route) {
   ]);
   const about = facts([
     ["Takes effect", memory.time_precision === "second" ? moment(memory.effective_at) : memory.date_bucket],
-    ["Agent / run", scopeName(memory.scope)],
+    ...scopeFacts(memory.scope),
     ["Title", memory.title],
     ["Topic", memory.topic],
     ["Keywords", memory.keywords?.join(", ")],

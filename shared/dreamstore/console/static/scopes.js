@@ -27,5 +27,6 @@ export function scopePicker(route, scopes, { exact = false } = {}) {
     go({ ...route, agent, run, id: null });
   };
   const chosen = route.agent ? valueOf(route.agent, route.run || "*") : valueOf();
-  return field("Agent / run", select({ id: "scope", onchange }, [...options], chosen));
+  const label = scopes.length < OFFERED ? "Agent / run" : `Agent / run (the first ${scopes.length})`;
+  return field(label, select({ id: "scope", onchange }, [...options], chosen));
 }

@@ -37,12 +37,13 @@ export function tenantsView(route, store) {
   const inside = { view: firstView(store), store: route.store };
   const tenantCard = (scopes, isWhole) => {
     const [{ appId, tenantId }] = scopes;
+    const runs = `${isWhole ? "" : "at least "}${count(scopes.length, "run")}`;
     return card(
       { ...inside, app: appId, tenant: tenantId },
       el(
         "div.tenant",
         el("span.initial", { "aria-hidden": "true" }, named(tenantId).match(/[\p{L}\p{N}]/u)?.[0] ?? "#"),
-        el("div", el("strong", named(tenantId)), meta(`App ${named(appId)}`, `${isWhole ? "" : "at least "}${count(scopes.length, "run")}`)),
+        el("div", el("strong", named(tenantId)), meta(`app: ${named(appId)}`, runs)),
       ),
     );
   };

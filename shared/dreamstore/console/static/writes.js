@@ -2,7 +2,7 @@
 
 import { callStore, ifMissing, listStore } from "./api.js";
 import { badge, el, empty, facts, meta, note, region, section, stored } from "./dom.js";
-import { count, moment, newestFirst, scopeName, status, tokensUsed } from "./format.js";
+import { count, moment, newestFirst, scopeFacts, scopeName, status, tokensUsed } from "./format.js";
 import { findMessages, quoted } from "./messages.js";
 import { paged, panes, row } from "./panes.js";
 import { explained } from "./reasons.js";
@@ -76,7 +76,7 @@ async function writeDetail(route) {
     facts([
       ["Status", status(task.status)],
       ["Written", moment(task.createdAt)],
-      ["Agent / run", scopeName(task.scope)],
+      ...scopeFacts(task.scope),
       ["Extraction", MODES[task.extractionMode]],
       ["Model use", tokensUsed(task.usage)],
       ["Id", el("code", task.requestId)],
