@@ -3,8 +3,11 @@
 import json
 import shutil
 
-from dreamstore.cli import operating
+import pytest
+
+from dreamstore.cli import operating, transfer
 from tests.erasure.erasing import DEBT, start
+from tests.maintenance.moving import exported
 from tests.support.api import everywhere, scope
 from tests.support.server import dreamstore
 
@@ -40,6 +43,18 @@ def test_a_mistyped_data_folder_is_neither_made_nor_found_in_order(tmp_path):
         result = dreamstore(*command, "--data-dir", tmp_path / "dta")
         assert (result.returncode, "is not a data folder" in result.stderr) == (3, True)
     assert not (tmp_path / "dta").exists()
+
+
+@pytest.mark.parametrize("backend", ["dynamodb"])
+def test_a_store_is_exported_from_a_bare_dynamodb_table_such_as_a_restore_makes(service, monkeypatch, tmp_path):
+    service.add(DEBT)
+    monkeypatch.setenv("DREAMSTORE_TABLE_PROVIDER", "dynamodb")
+    monkeypatch.setenv("DREAMSTORE_DYNAMODB_TABLE", service.wiring.settings.dynamodb_table)
+    monkeypatch.setenv("DREAMSTORE_DYNAMODB_AUDIT_TABLE", "unused")
+
+    transfer.export("notes", tmp_path / "notes.jsonl", data_dir=tmp_path / "none")
+
+    assert (tmp_path / "notes.jsonl").read_bytes() == exported(service)
 
 
 def test_progress_reaches_a_log_too(monkeypatch, capsys):

@@ -257,6 +257,7 @@ def test_a_bad_line_is_named_and_nothing_is_written(service):
     for damaged, complaint in [
         ([], "line 1: it is not the header"),
         (changing(1, b'"version":1', b'"version":2'), "line 1: .* upgrade"),
+        (changing(1, b'"version":1', b'"version":"1"'), "line 1: it is not the header"),
         (good[:-1], "cut short: it stops at line 9"),
         ([*good[:4], good[4][:50]], "line 5: it is not one whole JSON object"),
         (good[:3] + good[4:], "line 9: .* lines were lost"),

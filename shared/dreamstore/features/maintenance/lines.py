@@ -116,7 +116,7 @@ def _objects(file: IO[bytes]) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def _check_header(number: int, fields: dict[str, Any]) -> None:
-    if fields.get("format") != NAME:
+    if fields.get("format") != NAME or not isinstance(fields.get("version"), int | float):
         raise bad_line(number, "it is not the header that `dreamstore export` writes")
     if fields.get("version") != VERSION:
         raise bad_line(number, f"this Dreamstore reads exports of version {VERSION} only: upgrade it")
