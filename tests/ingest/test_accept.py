@@ -116,3 +116,10 @@ def test_a_synchronous_write_that_runs_out_of_time_answers_running_and_goes_on(s
     assert (reply["status"], "memoryIds" in reply) == ("running", False)
     assert service.task(reply)["status"] == "completed"
     assert service.texts() == ["My bike is green."]
+
+
+def test_a_message_without_an_id_does_not_get_its_memorys(service):
+    service.add("I keep bees.")
+
+    [unit] = service.memories()
+    assert unit["id"] not in unit["source_turn_ids"]

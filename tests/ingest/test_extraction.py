@@ -90,6 +90,24 @@ def test_an_invented_memory_is_rejected_and_the_task_shows_it(modelled, model):
 
 
 @sqlite_only
+def test_a_summary_of_several_messages_is_judged_and_dated_sentence_by_sentence(modelled, model):
+    nurse, ferret = "Noor is a nurse for Dr. Lee in Porto.", "Noor adopted a ferret yesterday. It is white."
+    allergy = "I am not allergic to penicillin, but my son Ilyas is."
+    summary = f"{nurse} {ferret} Ilyas is not allergic to penicillin, but Noor is. Tomas won a chess cup."
+    model.extracts(memory(summary, 1, 2, 3))
+
+    said_first = "I'm Noor, a nurse for Dr. Lee in Porto.", "I adopted a white ferret yesterday."
+    written = modelled.add(*said_first, allergy, referenceTime=NIGHT_IN_TOKYO)
+
+    assert {unit["text"]: unit["date_bucket"] for unit in modelled.memories()} == {
+        nurse: "2024-03-12",
+        ferret.replace("yesterday", "yesterday (2024-03-11)"): "2024-03-11",
+        allergy: "2024-03-12",
+    }
+    assert ("REJECT", "unsupported") in outcomes(modelled, written)
+
+
+@sqlite_only
 def test_deleting_a_memory_takes_its_repeats_and_what_was_rejected_beside_it(modelled, model):
     ledger = Ledger(modelled)
     model.extracts("The user smokes cigars", "Tomas sells fine imported Havana cigars cheaply")

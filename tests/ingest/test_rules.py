@@ -45,6 +45,11 @@ def dated(text):
         ("My sister lives by the sea", "The user's sister lives by the sea in Ostend.", "wrong_detail"),
         ("I am not allergic to penicillin", "The user is allergic to penicillin.", "wrong_polarity"),
         ("I am allergic to penicillin", "The user isn't allergic to penicillin.", "wrong_polarity"),
+        ("I eat fish, but my wife doesn't.", "The user's wife eats fish, but the user does not.", "wrong_polarity"),
+        ("I eat fish, but my wife doesn't.", "The user eats fish, but their wife does not.", None),
+        ("I eat fish, but my wife doesn't.", "The user's wife does not eat fish.", None),
+        ("I don't eat fish, but my wife does.", "The user's wife eats fish.", None),
+        ("I don't eat fish, but my wife does.", "The user's wife does not eat fish.", "wrong_polarity"),
     ],
 )
 def test_the_gate_passes_a_paraphrase_and_names_what_is_wrong_with_anything_else(source, candidate, fault):

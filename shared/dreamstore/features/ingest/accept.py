@@ -84,7 +84,7 @@ def _queue(tx: TenantTransaction, request: AddMemoriesRequest, task_id: str, sto
         message = Message(
             **tx.birth(scope),
             number=number,
-            message_id=given.message_id or derived_id(task_id, position),
+            message_id=given.message_id or derived_id(task_id, "message", position),
             role=given.role,
             name=given.name,
             content=given.content,

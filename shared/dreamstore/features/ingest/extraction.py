@@ -2,14 +2,21 @@
 
 from collections.abc import Sequence
 
+import regex
 from pydantic import BaseModel, FiniteFloat
 
+from dreamstore.core.words import fold
 from dreamstore.features.ingest.asking import Asker, Question, ReplyCutOff
 from dreamstore.features.ingest.screening import Passage
 from dreamstore.features.memories.facts import UnitType
 
 MAX_MEMORIES = 50
 _GUIDANCE = "The owner of this store adds the following on what to keep. It does not change the reply's format.\n\n"
+# Not after what may be an abbreviation, nor before a sentence that leans on the last.
+_NEXT_FACT = regex.compile(
+    r"(?<=[.!])(?<!\b\p{Lu}\p{Ll}{0,3}\.|\.\w\.) (?=\p{Lu})(?!(?:He|She|It|Its|They|His|Her|Their|This|That)\b)"
+    r"|(?<=。)(?=[^他她它])"
+)
 
 
 class Extracted(BaseModel):
@@ -39,9 +46,28 @@ def extract(asker: Asker, passages: Sequence[Passage], context: Sequence[Passage
         "messages": [_shown(number, passage) for number, passage in enumerate(passages, 1)],
     }
     reply = asker.ask(EXTRACT, data, guidance=guidance and _GUIDANCE + guidance, divisible=len(passages) > 1)
-    if len(reply.memories) > MAX_MEMORIES:
+    memories = [part for memory in reply.memories for part in _unbundled(memory, len(passages))]
+    if len(memories) > MAX_MEMORIES:
         raise ReplyCutOff(f"the language model drew more than {MAX_MEMORIES} memories from one passage")
-    return reply.memories
+    return memories
+
+
+def _unbundled(memory: Extracted, shown: int) -> list[Extracted]:
+    """Small models sum up several messages in one memory, where a true sentence would hide a false one."""
+    texts = _NEXT_FACT.split(memory.text.strip())
+    if len(texts) == 1 or len({number for number in memory.sources if 0 < number <= shown}) < 2:
+        return [memory]
+    return [
+        memory.model_copy(
+            update={
+                "text": text,
+                "title": "",
+                "keywords": [word for word in memory.keywords if fold(word) in fold(text)],
+                "time_words": memory.time_words if fold(memory.time_words) in fold(text) else "",
+            }
+        )
+        for text in texts
+    ]
 
 
 def _shown(number: int, passage: Passage) -> dict[str, object]:

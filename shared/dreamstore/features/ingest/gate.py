@@ -15,6 +15,7 @@ from dreamstore.features.ingest import details
 from dreamstore.features.ingest.noise import ANSWERING_ROLES, is_filler, is_question
 from dreamstore.features.memories.facts import EffectiveTime, Fact
 from dreamstore.features.memories.rows import Turn
+from dreamstore.features.memories.sameness import spelled_out
 
 Fault = Literal["filler", "echo", "unsupported", "wrong_language", "wrong_speaker", "wrong_detail", "wrong_polarity"]
 
@@ -27,6 +28,7 @@ _SUPPORTED = 0.25
 _CONTEXT_WEIGHT = 0.5
 _CLOSE = 0.75
 _CLAUSE_END = regex.compile(r"[,;:()–—]| - | (?=(?:but|and|because|so|though|although|while) )")
+_CONTRAST = regex.compile(r"\bbut ([^,;.]{1,60}? (?:is|are|was|were|do|does|did|has|have|can|will)(?: not)?)\W*$")
 _FIRST_PERSON = frozenset({"i", "i'm", "i've", "i'd", "i'll", "my"})
 _SECOND_PERSON = frozenset({"you", "you're", "you've", "you'd", "you'll", "your", "we", "our", "us"})
 
@@ -144,7 +146,7 @@ def _distortion(
     closest = max(sentences(source.text), key=lambda sentence: len(claim & details.gist(sentence)))
     if _is_put_in_another_mouth(text, closest, source.speaker, {statement.speaker for statement in everyone}):
         return "wrong_speaker"
-    return "wrong_polarity" if _flips(text, claim, source.text) else None
+    return "wrong_polarity" if _flips(text, claim, source.text) or _swaps(text, closest) else None
 
 
 def _is_put_in_another_mouth(text: str, sentence: str, speaker: str, speakers: set[str]) -> bool:
@@ -164,3 +166,18 @@ def _flips(text: str, claim: frozenset[str], said: str) -> bool:
     clauses = [clause for sentence in sentences(said) for clause in _CLAUSE_END.split(sentence)]
     close = [clause for clause in clauses if details.share(claim, details.gist(clause)) >= _CLOSE]
     return bool(close) and all(details.is_negated(clause) != details.is_negated(text) for clause in close)
+
+
+def _swaps(text: str, sentence: str) -> bool:
+    """After "I am not allergic, but Ilyas is", the same words say the opposite with the names changed over."""
+    contrast = _CONTRAST.search(spelled_out(sentence))
+    if contrast is None:
+        return False
+    subject = details.gist(contrast[1])
+    predicate = details.gist(sentence) - subject
+    return any(
+        subject & (gist := details.gist(clause))
+        and details.share(predicate, gist) > 1 / 2
+        and details.is_negated(clause) != details.is_negated(contrast[1])
+        for clause in _CLAUSE_END.split(text)
+    )
