@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from dreamstore.adapters.bedrock.language_model import DEFAULT_MODEL
 from dreamstore.adapters.dynamodb import table_definition
 from dreamstore.api.operations import OPERATIONS
 from infra.access import all_stages
@@ -81,15 +82,20 @@ def test_each_operation_has_its_own_route_and_function(shipped):
     assert routes == expected | {"$default": "functions.operations.fallback"}
 
 
-def test_the_service_has_room_within_the_limits_of_aws(shipped):
-    prod = shipped["prod"]
-    [policy] = prod.properties("OpenSearchServerless::AccessPolicy")
+@pytest.mark.parametrize("name", ["dev", "staging", "prod"])
+def test_the_service_has_room_within_the_limits_of_aws(shipped, name):
+    service = shipped[name]
+    functions = service.properties("Lambda::Function")
+    [policy] = service.properties("OpenSearchServerless::AccessPolicy")
+    room_for_a_longer_name = 12 - len(name)
 
-    assert len(prod.template()["Resources"]) < 400
-    assert prod.path("service").stat().st_size < 800_000
+    assert len(service.template()["Resources"]) < 400
+    assert service.path("service").stat().st_size < 800_000
     assert all(text.count("GetAtt") <= 20 for text in json.dumps(policy).split("Principal"))
-    longest = 12 - len("prod") + max(len(each["FunctionName"]) for each in prod.properties("Lambda::Function"))
-    assert longest <= 64
+    assert max(len(each["FunctionName"]) for each in functions) + room_for_a_longer_name <= 64
+    # IAM takes 10,240 characters and Lambda 4,096. Half leaves room for what references resolve to.
+    assert max(len(json.dumps(role["Policies"])) for role in service.properties("IAM::Role")) < 5120
+    assert max(len(json.dumps(each["Environment"])) for each in functions) < 2048
 
 
 def test_the_table_is_the_one_that_the_adapter_is_tested_on(shipped):
@@ -155,6 +161,13 @@ def test_a_search_may_write_its_audit_record_and_nothing_else(shipped):
     [rule] = [text for text in json.dumps(policy).split("Rules") if role in text]
     assert "ReadDocument" in rule
     assert "WriteDocument" not in rule
+
+
+def test_the_language_model_is_on_bedrock_and_granted_unless_another_is_chosen(shipped):
+    for function in ("api-AddMemories", "stage-plan_memories", "stage-plan_dream"):
+        assert f":inference-profile/{DEFAULT_MODEL}" in granted(shipped["dev"], function)["bedrock:InvokeModel"]
+    variables = [each["Environment"]["Variables"] for each in shipped["dev"].properties("Lambda::Function")]
+    assert {each["DREAMSTORE_LLM_PROVIDER"] for each in variables} == {"bedrock"}
 
 
 def test_an_existing_domain_and_other_models_are_granted_by_name(on_a_domain):
