@@ -241,7 +241,7 @@ def test_another_embedding_space_is_refused_and_harms_nothing(open_index, other)
         lambda index: index.write("t1", [document("e", vector=vector)], ["d"], soon()),
     ]
     for use in uses:
-        with pytest.raises(Misconfigured, match="set DREAMSTORE_EMBEDDING_MODEL back to test/compass") as refusal:
+        with pytest.raises(Misconfigured, match="set DREAMSTORE_EMBEDDING_MODEL back to what it was") as refusal:
             use(open_index(other))
         assert str(SPACE) in str(refusal.value)
         assert str(other) in str(refusal.value)

@@ -142,5 +142,5 @@ class IndexFile:
         if stored != space:
             raise Misconfigured(
                 f"the search index {self._path} was built with {stored}, but the embedding model is now {space};"
-                f" run `dreamstore reindex`, or set DREAMSTORE_EMBEDDING_MODEL back to {stored.model}"
+                " run `dreamstore reindex`, or set DREAMSTORE_EMBEDDING_MODEL back to what it was"
             )

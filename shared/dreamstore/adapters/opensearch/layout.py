@@ -116,7 +116,7 @@ def check_mappings(index_name: str, mappings: Json, space: EmbeddingSpace) -> No
         case {"model": model, "dimension": dimension}:
             raise Misconfigured(
                 f"{index} was built with {EmbeddingSpace(model, dimension)}, but the embedding model is now {space};"
-                f" run `dreamstore reindex`, or set DREAMSTORE_EMBEDDING_MODEL back to {model}"
+                " run `dreamstore reindex`, or set DREAMSTORE_EMBEDDING_MODEL back to what it was"
             )
     raise Misconfigured(f"{index} was not made by Dreamstore; set DREAMSTORE_OPENSEARCH_INDEX to an unused name")
 
