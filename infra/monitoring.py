@@ -29,7 +29,7 @@ class Monitoring(Construct):
         backlog = self._own(Metric.INDEX_BACKLOG_SECONDS)
         alarms = [
             self._alarm("ServerErrors", "The API is answering with 5xx.", server_errors, 5),
-            self._alarm("FailedTasks", "Extraction gave up on a task.", self._own(Metric.FAILED_TASKS), 1),
+            self._alarm("FailedTasks", "An extraction task or a Dream failed.", self._own(Metric.FAILED_TASKS), 1),
             *(
                 self._alarm(f"Failed-{name}", "A stage used up its retries.", machine.metric_failed(), 1)
                 for name, machine in background.machines.items()
