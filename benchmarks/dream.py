@@ -154,8 +154,8 @@ class Watch:
     largest_row: int = 0
 
     def over(self, table: Table) -> AbstractContextManager[object]:
-        methods = {name: partial(self._read, getattr(table, name)) for name in ("get", "query")}
-        return patch.multiple(table, write=partial(self._write, table.write), **methods)
+        get, query = partial(self._read, table.get), partial(self._read, table.query)
+        return patch.multiple(table, get=get, query=query, write=partial(self._write, table.write))
 
     def _read(self, read: Callable[..., object], *arguments: object) -> object:
         self.requests += 1
