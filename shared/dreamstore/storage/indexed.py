@@ -30,8 +30,8 @@ class StoredVector(Value):
         import numpy as np
 
         vector = np.frombuffer(base64.b64decode(self.float16), "<f2").astype(np.float32)
-        stored = EmbeddingSpace(self.model, len(vector))
-        if stored != space:
+        if self.model != space.model or len(vector) != space.dimension:
+            stored = EmbeddingSpace(self.model, len(vector))
             raise Misconfigured(
                 f"stored vectors come from {stored}, not {space}:"
                 " run `dreamstore reindex`, or set DREAMSTORE_EMBEDDING_MODEL back to it"

@@ -1,6 +1,7 @@
 """What a memory says, when it holds, and why it changed."""
 
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 from typing import Literal, Self
 
 from dreamstore.core.time import MINUTE_MS, from_ms, to_ms
@@ -93,6 +94,7 @@ def attributed(speaker: str, text: str) -> str:
     return text if speaker in _ANONYMOUS or text.startswith(speaker) else f"{speaker}: {text}"
 
 
+@lru_cache(maxsize=1024)
 def _in_words(bucket: str) -> str:
     year, *rest = map(int, bucket.split("-"))
     return " ".join([*map(str, rest[1:]), *(MONTHS[month - 1] for month in rest[:1]), str(year)])

@@ -66,6 +66,7 @@ def _name_terms(name: str) -> frozenset[str]:
     return frozenset(content_terms(name))
 
 
+@lru_cache(maxsize=128)  # Several stages of one search ask.
 def questions_in(text: str) -> str:
     """The sentences that ask something."""
     if not any(mark in text for mark in _QUESTION_MARKS):
