@@ -83,5 +83,5 @@ def test_a_row_from_a_newer_version_is_an_error_that_names_the_remedy(service, o
     error = service.refused("GetMemoryStore")
 
     assert error.code == Misconfigured.code
-    assert "pip install --upgrade dreamstore" in error.message
+    assert "install or deploy that version" in error.message
     assert "Quillon" not in error.message

@@ -135,5 +135,5 @@ def decode(row: Row) -> Record:
             return record.model_validate_json(data)
     raise Misconfigured(
         f"the table holds a {kind!r} record in format {version}, which a newer Dreamstore wrote: "
-        "run `pip install --upgrade dreamstore`, or deploy that version"
+        "install or deploy that version, or a later one"
     )
