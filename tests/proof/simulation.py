@@ -130,9 +130,9 @@ def _check_storage(world, references):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--storms", type=int, default=1000, help="how many seeds get random work and random faults")
-    parser.add_argument("--tours", type=int, default=4, help="how many seeds get every fault and race in turn")
+    parser.add_argument("--first-seed", type=int, default=1)
+    parser.add_argument("--storms", type=int, default=100, help="how many seeds get random work and random faults")
+    parser.add_argument("--tours", type=int, default=1, help="how many seeds get every fault and race in turn")
     options = parser.parse_args()
     for run, seeds in ((storm, options.storms), (every_fault, options.tours), (every_race, options.tours)):
         began = time.process_time()

@@ -250,7 +250,7 @@ class Client(Api):
             require(status != 500, BROKE, f"{path} {json.loads(body)}")
             if stored := _STORED_BUT_FAILED.match(reply.get("message", "")):
                 status, reply = 200, {"requestId": stored[1]}
-            if status not in (429, 503):
+            if status not in (429, 503) and reply.get("code") != "LOCK_CONFLICT":
                 self.done[path[1:]] += status == 200
                 return status, reply
             self._pause()
