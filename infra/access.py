@@ -42,6 +42,7 @@ _OF_PART = {
     "clock": NOTHING,
     "metrics": NOTHING,
     "scrubber": NOTHING,
+    "has_language_model": NOTHING,
     "secret": Access.READ_SECRET,
     "db": _TABLE,
     "trail": Access.READ_AUDIT | Access.DELETE_AUDIT,

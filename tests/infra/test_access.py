@@ -36,3 +36,11 @@ def test_a_part_of_unknown_needs_stops_the_synthesis():
 
     with pytest.raises(Misconfigured, match="`tables`"):
         of_operation(operation)
+
+
+def test_only_what_asks_a_language_model_may_call_it():
+    assert [name for name, each in OPERATIONS.items() if Access.CONVERSE in of_operation(each)] == ["AddMemories"]
+    assert [stage.name for stage in all_stages() if Access.CONVERSE in of_stage(stage)] == [
+        "plan_memories",
+        "plan_dream",
+    ]

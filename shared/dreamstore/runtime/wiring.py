@@ -92,6 +92,11 @@ class Wiring(ABC):
     def language_model(self) -> LanguageModel | None:
         return providers.language_model(self.settings)
 
+    @property
+    def has_language_model(self) -> bool:
+        """For what must know, and needs no right to call it."""
+        return self.language_model is not None
+
     @cached_property
     def db(self) -> Database:
         return Database(self.tables[0], self.clock)

@@ -16,7 +16,6 @@ from dreamstore.features.stores.scopes import wildcard_hint
 from dreamstore.features.stores.thresholds import DEFAULT_THRESHOLDS
 from dreamstore.jobs.claims import Claim
 from dreamstore.jobs.launcher import Launcher
-from dreamstore.ports.models import LanguageModel
 from dreamstore.storage.database import Database
 from dreamstore.storage.keys import Tenant
 from dreamstore.storage.listing import Section, read_page
@@ -37,13 +36,13 @@ def create_memory_dream_task(
     note: AuditNote,
     db: Database,
     launcher: Launcher,
-    language_model: LanguageModel | None,
+    has_language_model: bool,
 ) -> wire.CreateMemoryDreamTaskReply:
     """Start consolidating memories, or distilling skills or a profile, in the background."""
     options = options_of(request, confinement)
     if request.task_type != "memory" and request.apply_mode:
         raise Forbidden(f"applyMode is not supported for taskType={request.task_type}")
-    if request.task_type != "memory" and language_model is None:
+    if request.task_type != "memory" and not has_language_model:
         raise InvalidRequest(NEEDS_MODEL)
     token = ClientToken.of(request.client_token, request, store.id, confinement)
     hints = _hints(db, store, request, confinement)

@@ -44,13 +44,13 @@ def expand_dream(
     db: Database,
     launcher: Launcher,
     embedder: Embedder,
-    language_model: LanguageModel | None,
+    has_language_model: bool,
 ) -> Outcome:
     def step(dream: Dream) -> None:
         if dream.expansion is None:
             expand(dream, db, deadline)
         else:
-            survey_next_tenant(dream, db, embedder.space, has_model=language_model is not None)
+            survey_next_tenant(dream, db, embedder.space, has_model=has_language_model)
 
     shift = _Shift(job, db, launcher, deadline)
     return shift.work("running", step, lambda dream: not dream.expansion or dream.tenants_surveyed < dream.tenants)
