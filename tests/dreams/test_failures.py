@@ -2,12 +2,14 @@
 
 import logging
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 
 import pytest
 
 from dreamstore.core.errors import Misconfigured, Unavailable
 from dreamstore.features.dreams import stages, survey
+from dreamstore.jobs.workflow import Outcome
 from tests.dreams.dreaming import (
     CONSOLIDATE,
     FIND_MISSED,
@@ -121,16 +123,22 @@ def test_a_dream_that_is_held_for_months_ends(thinking):
     assert (task["status"], "expired" in task["lastError"]) == ("failed", True)
 
 
-def test_a_long_dream_moves_to_new_executions(service, monkeypatch):
+def test_a_dream_may_move_to_a_new_execution_after_any_step(service, monkeypatch):
     monkeypatch.setattr(stages, "SHIFT_SECONDS", 0)
-    monkeypatch.setattr(stages, "SHIFTS_PER_ATTEMPT", 2)
     in_runs(service, BIKE, BIKE, KILN, KILN)
-    attempts = []
+    wiring, runner, attempts = service.wiring, service.wiring.runner, set()
 
-    with around(service.wiring.workflows, "start", lambda start, job: (attempts.append(job.attempt), start(job))):
-        task = dream(service, applyMode="safe_auto")
+    def handing_over(stage, job, deadline):
+        attempts.add(job.attempt)
+        if (outcome := runner.call(stage, job, deadline)) is not Outcome.AGAIN:
+            return outcome
+        wiring.launcher.hand_over(job)
+        return Outcome.STOP
 
-    assert (task["status"], task["actions"]["applied"], attempts) == ("completed", 2, [0, 1, 2])
+    monkeypatch.setattr(wiring, "runner", replace(runner, call=handing_over))
+    task = dream(service, applyMode="safe_auto")
+
+    assert (task["status"], task["actions"]["applied"], attempts) == ("completed", 2, {0, 1, 2})
 
 
 def test_a_dream_killed_after_any_write_resumes_and_makes_no_action_twice(thinking, model, monkeypatch):

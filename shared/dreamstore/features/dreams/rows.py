@@ -86,8 +86,6 @@ class Dream(Job):
     tenants_finished: int = 0
     capped: bool = False
     """Whether a limit made it leave material."""
-    shifts: int = 0
-    """How many stage calls the present attempt has made."""
     scope_count: int = 0
     session_count: int = 0
     message_count: int = 0

@@ -19,7 +19,6 @@ from dreamstore.features.dreams.terms import DreamStatus
 from dreamstore.features.indexing.finder import Finder
 from dreamstore.features.indexing.indexer import Indexer
 from dreamstore.features.stores.operations import find_store
-from dreamstore.jobs.launcher import Launcher
 from dreamstore.jobs.workflow import Outcome
 from dreamstore.ports.metrics import Metric, Metrics
 from dreamstore.ports.models import Embedder, LanguageModel
@@ -30,21 +29,13 @@ from dreamstore.storage.transaction import Transaction
 
 SHIFT_SECONDS = 20
 """A stage starts no new step after this long, which leaves the last one most of the stage's time."""
-SHIFTS_PER_ATTEMPT = 1000
-"""A stage call adds seven events or so to an execution's history, which holds 25,000."""
 
 _MAX_TRIES = 20
 _WEIGHED_AT_ONCE = 100
 
 
 def expand_dream(
-    job: JobRef,
-    *,
-    deadline: Deadline,
-    db: Database,
-    launcher: Launcher,
-    embedder: Embedder,
-    has_language_model: bool,
+    job: JobRef, *, deadline: Deadline, db: Database, embedder: Embedder, has_language_model: bool
 ) -> Outcome:
     def step(dream: Dream) -> None:
         if dream.expansion is None:
@@ -52,7 +43,7 @@ def expand_dream(
         else:
             survey_next_tenant(dream, db, embedder.space, has_model=has_language_model)
 
-    shift = _Shift(job, db, launcher, deadline)
+    shift = _Shift(job, db, deadline)
     return shift.work("running", step, lambda dream: not dream.expansion or dream.tenants_surveyed < dream.tenants)
 
 
@@ -61,18 +52,17 @@ def plan_dream(
     *,
     deadline: Deadline,
     db: Database,
-    launcher: Launcher,
     indexer: Indexer,
     finder: Finder,
     embedder: Embedder,
     language_model: LanguageModel | None,
 ) -> Outcome:
     planner = Planner(db, indexer, finder, embedder, language_model, deadline)
-    shift = _Shift(job, db, launcher, deadline)
+    shift = _Shift(job, db, deadline)
     return shift.work("planning", planner.plan_next_batch, lambda dream: dream.batches_planned < dream.batches)
 
 
-def apply_dream(job: JobRef, *, deadline: Deadline, db: Database, launcher: Launcher, indexer: Indexer) -> Outcome:
+def apply_dream(job: JobRef, *, deadline: Deadline, db: Database, indexer: Indexer) -> Outcome:
     def apply(tx: TenantTransaction, action: Action) -> None:
         held(tx, job)
         apply_action(tx, action, "safe_auto")
@@ -93,10 +83,10 @@ def apply_dream(job: JobRef, *, deadline: Deadline, db: Database, launcher: Laun
     def remains(dream: Dream) -> bool:
         return dream.options.apply_mode == "safe_auto" and dream.actions_weighed < dream.actions
 
-    return _Shift(job, db, launcher, deadline).work("applying", step, remains)
+    return _Shift(job, db, deadline).work("applying", step, remains)
 
 
-def finish_dream(job: JobRef, *, deadline: Deadline, db: Database, launcher: Launcher) -> Outcome:
+def finish_dream(job: JobRef, *, deadline: Deadline, db: Database) -> Outcome:
     def step(dream: Dream) -> None:
         tenant, spans = spans_of(dream, dream.tenants_finished, db)
         if dream.options.task_type != "memory":
@@ -109,7 +99,7 @@ def finish_dream(job: JobRef, *, deadline: Deadline, db: Database, launcher: Lau
         status = "completed_with_failures" if dream.batches_failed or dream.statuses.get("failed") else "completed"
         advance(tx, dream, status=status, ended_ms=tx.now_ms)
 
-    shift = _Shift(job, db, launcher, deadline)
+    shift = _Shift(job, db, deadline)
     outcome = shift.work(None, step, lambda dream: dream.tenants_finished < dream.tenants)
     if outcome is not Outcome.DONE:
         return outcome
@@ -143,7 +133,6 @@ class _Shift:
 
     job: JobRef
     db: Database
-    launcher: Launcher
     deadline: Deadline
 
     def work(
@@ -153,9 +142,6 @@ class _Shift:
             if not remains(held(self.db.view(), self.job)):
                 return Outcome.DONE
             dream = self.db.transact(lambda tx: self._begin(tx, status))
-            if dream.shifts == 0:
-                self.launcher.hand_over(self.job)
-                return Outcome.STOP
             if dream.claim.tries > _MAX_TRIES:
                 raise Misconfigured(dream.claim.error or "the Dream was cut short each time that it began")
             # A retry returns at its first success, so that the next fault has all the workflow's retries again.
@@ -173,8 +159,6 @@ class _Shift:
 
     def _begin(self, tx: Transaction, status: DreamStatus | None) -> Dream:
         dream = held(tx, self.job)
-        shifts = (dream.shifts + 1) % (SHIFTS_PER_ATTEMPT + 1)
-        claim = dream.claim.begun(tx.now_ms) if shifts else dream.claim
-        dream = dream.changed(claim=claim, status=status or dream.status, shifts=shifts, updated_ms=tx.now_ms)
+        dream = dream.changed(claim=dream.claim.begun(tx.now_ms), status=status or dream.status, updated_ms=tx.now_ms)
         tx.put(dream)
         return dream

@@ -92,45 +92,41 @@ class StorePurge(Job):
         return Key(join("job", self.store, self.id), "head")
 
 
-class DreamTimer(Job):
+class Timer(Job):
+    """A job that never ends, and of which a store has one."""
+
+    store_name: str
+
+    @property
+    def key(self) -> Key:
+        return self.key_for(self.store)
+
+    @classmethod
+    def key_for(cls, store: str) -> Key:
+        return Key(join("job", store, cls.workflow), "head")
+
+
+class DreamTimer(Timer):
     """Rests until the store's `dreamSchedule` is next due. A round visits every tenant, a few at a time."""
 
     kind = "timer"
     workflow = "schedule"
-    store_name: str
     round_began_ms: int | None = None
     next_tenant: str = ""
     running: tuple[str, ...] = ()
     """The ids of the Dreams that it started and has not yet seen end."""
 
-    @property
-    def key(self) -> Key:
-        return self.key_for(self.store)
 
-    @classmethod
-    def key_for(cls, store: str) -> Key:
-        return Key(join("job", store, cls.workflow), "head")
-
-
-class RetentionTimer(Job):
+class RetentionTimer(Timer):
     """Rests between the rounds that remove a store's expired data. Every store has one."""
 
     kind = "retention"
     workflow = "retention"
-    store_name: str
     tenant: str = ""
     after: str | None = None
     """With `tenant`, where the present round goes on."""
     oldest_ms: dict[str, int] = {}  # noqa: RUF012  pydantic copies it.
     """By class of data, the oldest that the round has left in that tenant."""
-
-    @property
-    def key(self) -> Key:
-        return self.key_for(self.store)
-
-    @classmethod
-    def key_for(cls, store: str) -> Key:
-        return Key(join("job", store, cls.workflow), "head")
 
 
 class ScopeRecord(TenantRecord):
