@@ -108,6 +108,33 @@ def test_a_summary_of_several_messages_is_judged_and_dated_sentence_by_sentence(
 
 
 @sqlite_only
+@pytest.mark.parametrize(
+    ("text", "stored"),
+    [
+        ("The user enjoys olives.", "I can't stand olives now."),
+        ("The user does not enjoy olives.", "The user does not enjoy olives."),
+    ],
+)
+def test_a_copy_of_the_context_does_not_hide_a_change(modelled, model, text, stored):
+    modelled.add("I enjoy olives.")
+    model.extracts(text)
+
+    modelled.add("I can't stand olives now.")
+
+    assert modelled.texts() == ["I enjoy olives.", stored]
+
+
+@sqlite_only
+def test_one_messages_own_sentences_stay_together(modelled, model):
+    refund = "Sorry about that. I have refunded order 5512."
+    model.extracts(memory(refund, 1, 2))
+
+    modelled.add("My order arrived broken.", said(refund, "assistant"))
+
+    assert modelled.texts() == [refund]
+
+
+@sqlite_only
 def test_deleting_a_memory_takes_its_repeats_and_what_was_rejected_beside_it(modelled, model):
     ledger = Ledger(modelled)
     model.extracts("The user smokes cigars", "Tomas sells fine imported Havana cigars cheaply")

@@ -46,16 +46,17 @@ def extract(asker: Asker, passages: Sequence[Passage], context: Sequence[Passage
         "messages": [_shown(number, passage) for number, passage in enumerate(passages, 1)],
     }
     reply = asker.ask(EXTRACT, data, guidance=guidance and _GUIDANCE + guidance, divisible=len(passages) > 1)
-    memories = [part for memory in reply.memories for part in _unbundled(memory, len(passages))]
+    memories = [part for memory in reply.memories for part in _unbundled(memory, passages)]
     if len(memories) > MAX_MEMORIES:
         raise ReplyCutOff(f"the language model drew more than {MAX_MEMORIES} memories from one passage")
     return memories
 
 
-def _unbundled(memory: Extracted, shown: int) -> list[Extracted]:
+def _unbundled(memory: Extracted, passages: Sequence[Passage]) -> list[Extracted]:
     """Small models sum up several messages in one memory, where a true sentence would hide a false one."""
     texts = _NEXT_FACT.split(memory.text.strip())
-    if len(texts) == 1 or len({number for number in memory.sources if 0 < number <= shown}) < 2:
+    cited = [passage for number, passage in enumerate(passages, 1) if number in memory.sources]
+    if len(texts) == 1 or len(cited) < 2 or any(memory.text.strip() in passage.text for passage in cited):
         return [memory]
     return [
         memory.model_copy(

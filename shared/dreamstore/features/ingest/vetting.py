@@ -11,6 +11,7 @@ from dreamstore.features.ingest.candidates import Candidate, Rejection, own_word
 from dreamstore.features.ingest.dates import proposed_time, stated_time
 from dreamstore.features.ingest.extraction import Extracted
 from dreamstore.features.ingest.gate import CONTEXT_TURNS, DISTORTIONS, Verdict, judge
+from dreamstore.features.ingest.noise import is_question
 from dreamstore.features.ingest.screening import Passage
 from dreamstore.features.memories.facts import MAX_KEYWORD_LENGTH, MAX_KEYWORDS, MAX_TITLE_LENGTH, EffectiveTime, Fact
 from dreamstore.features.memories.masking import mask
@@ -54,7 +55,22 @@ class Vetting:
         if len(text) > _MAX_TEXT_LENGTH:
             return own_words(cited[verdict.source], "too_long")
         cited.insert(0, cited.pop(verdict.source))
+        if self._copies_context(text, cited):
+            return Rejection("echo", tuple(cited)) if cited[0].answers else own_words(cited[0], "echo")
         return Candidate(_fact(text, extracted, cited), tuple(cited), repair)
+
+    def _copies_context(self, text: str, cited: Sequence[Passage]) -> bool:
+        """Told "I can't stand olives now", a model may write the earlier "I enjoy olives", and the change is lost."""
+        speaker = cited[0].message.speaker
+        claim = details.gist(text) - details.gist(speaker)
+        own = frozenset().union(*(passage.statement.gist for passage in cited))
+        return bool(details.missing(claim, own)) and any(
+            earlier.message.speaker == speaker
+            and not is_question(earlier.text)
+            and claim <= earlier.statement.gist
+            and details.is_negated(earlier.text) == details.is_negated(text)
+            for earlier in self.context
+        )
 
     def _judge(self, text: str, extracted: Extracted, cited: Sequence[Passage]) -> Verdict:
         shown = [*self.context, *self.passages]
