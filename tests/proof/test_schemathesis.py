@@ -13,7 +13,7 @@ from dreamstore.api.operations import OPERATIONS
 from tests.support.examples import example_request
 from tests.support.faults import sqlite_only
 
-EXAMPLES_PER_MODE = 6
+EXAMPLES_PER_MODE = 10
 
 
 @pytest.fixture(scope="module")
