@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from statistics import fmean
 
 from benchmarks import locomo
 from benchmarks.calls import Json
@@ -68,7 +69,17 @@ def settings_for(url: str) -> dict[str, str]:
 
 def run(conversations: Sequence[Conversation]) -> str:
     with scripted_endpoint(Script(conversations)) as url:
-        return recall_on_own_server(conversations, settings_for(url))
+        tables = recall_on_own_server(conversations, settings_for(url))
+    return f"{tables}\n\nThe observations cite {_cited_share(conversations):.3f} of a question's evidence, on average."
+
+
+def _cited_share(conversations: Sequence[Conversation]) -> float:
+    """The best recall that the facts alone could give."""
+    shares = []
+    for conversation in conversations:
+        cited = {turn for session in conversation.sessions for fact in session.observations for turn in fact.turn_ids}
+        shares += [len(question.evidence & cited) / len(question.evidence) for question in conversation.questions]
+    return fmean(shares)
 
 
 if __name__ == "__main__":

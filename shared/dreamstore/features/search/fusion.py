@@ -18,13 +18,15 @@ from dreamstore.features.search.weights import Weights
 
 PER_ARM = 150
 _SHORTLIST = 50
+_SHORTLIST_FOR_RERANK = 120
+"""More rows find a little more. Reading them is most of a plain search's time, but little beside a reranker's."""
 _SPARE = 10
 """Rows read beyond those asked for, since some may be duplicates, or be gone."""
 _WITH_NEIGHBOURS = 10
 _ALWAYS_NEAREST = 5
 
 
-def shortlist(pool: Pool, top_k: int, weights: Weights, *, by_similarity: bool) -> list[str]:
+def shortlist(pool: Pool, top_k: int, weights: Weights, *, by_similarity: bool, to_rerank: bool) -> list[str]:
     """The refs to read. `by_similarity` says that only close ones will be shown, so the closest must be among them."""
     matches = pool.proposal.matches
     clues = clues_of(matches)
@@ -40,7 +42,8 @@ def shortlist(pool: Pool, top_k: int, weights: Weights, *, by_similarity: bool) 
     scores = in_context(list(map(place_of, refs)), own_credits(pool, clues, weights), weights)
     order = np.argsort(-scores, kind="stable")
     # A neighbour that the index did not list may not exist, or not pass the filters, so enough others are read too.
-    best = [refs[row] for row in (*order[:_SHORTLIST], *order[order < listed][: top_k + _SPARE])]
+    size = _SHORTLIST_FOR_RERANK if to_rerank else _SHORTLIST
+    best = [refs[row] for row in (*order[:size], *order[order < listed][: top_k + _SPARE])]
     nearest = islice(matches.by_vector, top_k + _SPARE if by_similarity else _ALWAYS_NEAREST)
     return [*best, *nearest, *pool.proposal.pending]
 

@@ -61,7 +61,7 @@ def search_memories(
         warnings.append(f"The index is behind: only the newest {MAX_PENDING} changes are sure to have been searched.")
 
     least_similarity = least.min_similarity if reranker else max(least.min_similarity, least.min_score)
-    refs = fusion.shortlist(pool, request.top_k, WEIGHTS, by_similarity=least_similarity > 0)
+    refs = fusion.shortlist(pool, request.top_k, WEIGHTS, by_similarity=least_similarity > 0, to_rerank=bool(reranker))
     turn_refs = evidence.shortlist(turn_pools[0], WEIGHTS) if turn_pools else []
     view = db.view_of(tenant)
     view.load(Key(query.selection.tenant, ref) for ref in (*refs, *turn_refs))
