@@ -132,9 +132,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--storms", type=int, default=100, help="how many seeds get random work and random faults")
-    parser.add_argument("--tours", type=int, default=1, help="how many seeds get every fault and race in turn")
+    parser.add_argument("--tours", type=int, default=2, help="how many seeds get every fault and race in turn")
     options = parser.parse_args()
-    for run, seeds in ((storm, options.storms), (every_fault, options.tours), (every_race, options.tours)):
+    runs = {storm: options.storms, every_fault: options.tours, every_race: options.tours}
+    for run, seeds in filter(lambda entry: entry[1], runs.items()):
         began = time.process_time()
         tally = sum(map(run, range(options.first_seed, options.first_seed + seeds)), Counter())
         print(

@@ -198,10 +198,11 @@ class World:
     def _undisturbed(self, push, *arguments):
         """An index with no lag has one writing process, in which a lock keeps a tenant's pushes apart."""
         weather, self.weather = self.weather, Weather(self.weather.fault, self.weather.outage)
+        idle, self.idle_clients = self.idle_clients, []
         try:
             push(*arguments)
         finally:
-            self.weather = weather
+            self.weather, self.idle_clients = weather, idle
 
     @contextmanager
     def _in_a_process(self):
