@@ -1,8 +1,6 @@
 """A write that yields more rows than one transaction holds."""
 
-from contextlib import suppress
 from functools import cache
-from itertools import count
 from types import SimpleNamespace
 
 import pytest
@@ -11,8 +9,9 @@ from dreamstore.core.deadline import Deadline
 from dreamstore.core.errors import Misconfigured
 from dreamstore.features.stores.rows import Store
 from dreamstore.storage.keys import Tenant
-from tests.support.api import STORE, said, scope
-from tests.support.faults import Crash, Ledger, around, sqlite_only
+from tests.ingest.dying import deaths_survived
+from tests.support.api import STORE, said
+from tests.support.faults import Ledger, around, sqlite_only
 from tests.support.language_model import EXTRACT, memory
 
 pytestmark = sqlite_only
@@ -49,27 +48,7 @@ def after_the_first_page(service, happen):
 @pytest.mark.parametrize("committed", [False, True])
 def test_it_completes_exactly_once_wherever_it_is_interrupted(quick, committed):
     ledger = Ledger(quick)
-    for fatal in count():
-        own, writes = scope(f"t{fatal}"), count()
-
-        def die(write, actions, fatal=fatal, writes=writes):
-            dying = next(writes) == fatal
-            if committed or not dying:
-                write(actions)
-            if dying:
-                raise Crash
-
-        written = quick.add(*MESSAGES, scope=own, sync=False)
-        with around(quick.wiring.db.table, "write", die), suppress(Crash):
-            quick.drain()
-            break
-        quick.advance(601)
-
-        memories, task = quick.memories(scope=own), quick.task(written)
-        assert [unit["text"] for unit in memories] == FACTS
-        assert (task["status"], task["derivedUnitIds"]) == ("completed", [unit["id"] for unit in memories])
-
-    assert fatal > 6
+    assert deaths_survived(quick, MESSAGES, FACTS, committed=committed) > 6
     assert not {"plan", "dirty"} & ledger.kinds()
 
 

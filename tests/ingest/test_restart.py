@@ -13,8 +13,9 @@ import pytest
 from dreamstore.core.deadline import Deadline
 from dreamstore.core.time import format_ms
 from dreamstore.ports.table import WriteConflict
+from tests.ingest.dying import deaths_survived
 from tests.support.api import everywhere, scope
-from tests.support.faults import Crash, Ledger, around, down, sqlite_only
+from tests.support.faults import Ledger, around, down, sqlite_only
 
 LONG_TEXT = " ".join(f"Shelf {number} holds the jars of plum jam from that autumn." for number in range(500))
 
@@ -74,27 +75,7 @@ def test_a_write_of_several_transactions_survives_a_death_at_each_of_them(make_s
     expected = service.texts(scope=everywhere("calm"))
     assert len(expected) > 40
 
-    for fatal in count():
-        own, writes = scope(f"t{fatal}"), count()
-
-        def die(write, actions, fatal=fatal, writes=writes):
-            dying = next(writes) == fatal
-            if committed or not dying:
-                write(actions)
-            if dying:
-                raise Crash
-
-        written = service.add(LONG_TEXT, scope=own, sync=False)
-        with around(service.wiring.db.table, "write", die), suppress(Crash):
-            service.drain()
-            break
-        service.advance(601)
-
-        memories, task = service.memories(scope=own), service.task(written)
-        assert [memory["text"] for memory in memories] == expected
-        assert (task["status"], task["derivedUnitIds"]) == ("completed", [memory["id"] for memory in memories])
-
-    assert fatal > 5
+    assert deaths_survived(service, [LONG_TEXT], expected, committed=committed) > 5
     assert not {"plan", "dirty"} & ledger.kinds()
     assert len(ledger.documents()) == sum(row.data.startswith(("mem ", "turn ")) for row in ledger.rows())
 

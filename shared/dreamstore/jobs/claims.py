@@ -7,6 +7,7 @@ from dreamstore.core.time import MINUTE_MS
 from dreamstore.ports.table import Due, Key
 from dreamstore.ports.workflows import JobRef
 from dreamstore.storage.records import DUE_SHARDS, Locator, Record, Value
+from dreamstore.storage.transaction import Transaction
 
 START_MS = MINUTE_MS
 """How long a first attempt has to begin."""
@@ -62,5 +63,10 @@ class Job(Record):
         return [Locator.key_for(self.store, self.workflow, self.id)]
 
     def is_held_by(self, ref: JobRef) -> bool:
-        """A stage checks this in each transaction in which it rewrites the job, which shuts out older attempts."""
         return self.ended_ms is None and self.ref == ref
+
+    @classmethod
+    def held(cls, tx: Transaction, key: Key | None, ref: JobRef) -> Self | None:
+        """A stage reads its job this way in each transaction that rewrites it, which shuts out older attempts."""
+        job = tx.get(cls, key) if key else None
+        return job if job and job.is_held_by(ref) else None

@@ -59,7 +59,7 @@ class Runner:
         key = self.db.locate(ref.store, ref.workflow, ref.job_id)
 
         def note(tx: Transaction) -> None:
-            if key and (job := tx.get(Job, key)) and job.is_held_by(ref):
+            if job := Job.held(tx, key, ref):
                 tx.put(job.changed(claim=job.claim.changed(error=reason)))
 
         self.db.transact(note)

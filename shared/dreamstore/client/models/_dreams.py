@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dreamstore.client._base import Model
+from dreamstore.client.models._ingest import UsageView
 from dreamstore.client.models._stores import ScopeView
 
 
@@ -34,12 +35,6 @@ class DreamInput(Model):
     max_timestamp: int | None = None
 
 
-class DreamUsage(Model):
-    calls: int
-    input_tokens: int
-    output_tokens: int
-
-
 class DreamView(Model):
     memory_store_name: str
     dream_id: str
@@ -53,7 +48,7 @@ class DreamView(Model):
     actions: ActionCounts
     input: DreamInput
     rejected: dict[str, int] | None = None
-    usage: DreamUsage | None = None
+    usage: UsageView | None = None
     warnings: list[str] | None = None
     last_error: str
     created_at: str
@@ -76,7 +71,7 @@ class ListedDream(Model):
     actions: ActionCounts
     input: DreamInput
     rejected: dict[str, int] | None = None
-    usage: DreamUsage | None = None
+    usage: UsageView | None = None
     warnings: list[str] | None = None
     last_error: str
     created_at: str

@@ -38,8 +38,8 @@ class Proposal:
 
 
 def held(tx: Transaction, job: JobRef) -> Dream:
-    dream = tx.get(Dream, Dream.key_for(job.store, job.job_id))
-    if dream is None or not dream.is_held_by(job):
+    dream = Dream.held(tx, Dream.key_for(job.store, job.job_id), job)
+    if dream is None:
         raise Released
     return dream
 

@@ -26,8 +26,8 @@ _LOOKING_SECONDS = 60
 
 def start_scheduled_dreams(job: JobRef, *, deadline: Deadline, db: Database, launcher: Launcher) -> Outcome:
     view = db.view()
-    timer = view.get(DreamTimer, DreamTimer.key_for(job.store))
-    if timer is None or not timer.is_held_by(job):
+    timer = DreamTimer.held(view, DreamTimer.key_for(job.store), job)
+    if timer is None:
         return Outcome.STOP
     store = view.get(Store, Store.key_for(timer.store_name))
     if store is None or store.id != job.store or store.dream_schedule is None:

@@ -8,6 +8,7 @@ from dreamstore.core.time import format_ms, format_time, from_ms
 from dreamstore.core.wire_scope import ScopeView
 from dreamstore.features.dreams import merging, wire
 from dreamstore.features.dreams.rows import Action, Dream, Finding, Findings
+from dreamstore.features.ingest.wire import UsageView
 from dreamstore.features.memories.changes import Target
 from dreamstore.features.memories.facts import Fact
 from dreamstore.features.memories.rows import MemoryState, PastMemory
@@ -40,7 +41,7 @@ def dream_view(dream: Dream) -> wire.DreamView:
             max_timestamp=options.max_timestamp,
         ),
         rejected=dream.rejected or None,
-        usage=wire.DreamUsage(**dict(dream.usage)) if dream.usage.calls else None,
+        usage=UsageView(**dict(dream.usage)) if dream.usage.calls else None,
         warnings=list(dream.warnings) or None,
         last_error=dream.claim.error or dream.last_error,
         created_at=format_ms(dream.created_ms),

@@ -25,6 +25,7 @@ from dreamstore.features.dreams.terms import (
     SkipReason,
     TaskType,
 )
+from dreamstore.features.ingest.wire import UsageView
 from dreamstore.features.stores.thresholds import Confidence, Thresholds
 
 ActionIds = Annotated[list[Identifier], Field(min_length=1, max_length=100)]
@@ -82,12 +83,6 @@ class DreamInput(Reply):
     max_timestamp: int | None = None
 
 
-class DreamUsage(Reply):
-    calls: int
-    input_tokens: int
-    output_tokens: int
-
-
 class DreamView(StoreReply):
     dream_id: str
     task_type: TaskType
@@ -100,7 +95,7 @@ class DreamView(StoreReply):
     actions: ActionCounts
     input: DreamInput
     rejected: dict[str, int] | None = None
-    usage: DreamUsage | None = None
+    usage: UsageView | None = None
     warnings: list[str] | None = None
     last_error: str
     created_at: str

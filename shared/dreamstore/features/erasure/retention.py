@@ -71,8 +71,7 @@ def _rest(tx: Transaction, job: JobRef, until_ms: int) -> None:
 
 
 def _held(tx: Transaction, job: JobRef) -> RetentionTimer | None:
-    timer = tx.get(RetentionTimer, RetentionTimer.key_for(job.store))
-    return timer if timer and timer.is_held_by(job) else None
+    return RetentionTimer.held(tx, RetentionTimer.key_for(job.store), job)
 
 
 def _pause(db: Database, job: JobRef, **cursor: str) -> Outcome:

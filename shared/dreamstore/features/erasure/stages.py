@@ -41,7 +41,7 @@ _SETTLED_AT_ONCE = 50
 
 def erase_rows(job: JobRef, *, deadline: Deadline, db: Database, indexer: Indexer, launcher: Launcher) -> Outcome:
     key = db.locate(job.store, job.workflow, job.job_id)
-    erasure = _held(db.view(), key, job) if key else None
+    erasure = Erasure.held(db.view(), key, job)
     if key is None or erasure is None:
         return Outcome.STOP
     shift = deadline.at_most(STAGE_SECONDS / 2)
@@ -58,24 +58,19 @@ def erase_rows(job: JobRef, *, deadline: Deadline, db: Database, indexer: Indexe
 
 def finish_erasure(job: JobRef, *, deadline: Deadline, db: Database, indexer: Indexer, scrubber: Scrubber) -> Outcome:
     key = db.locate(job.store, job.workflow, job.job_id)
-    erasure = _held(db.view(), key, job) if key else None
+    erasure = Erasure.held(db.view(), key, job)
     if key is None or erasure is None:
         return Outcome.STOP
     indexer.settle(_unsettled(db, erasure.tenant, erasure.changed_ms), deadline)
     reason = _INDEX_BEHIND if _unsettled(db, erasure.tenant, erasure.changed_ms) else scrubber.scrub(erasure.id)
 
     def conclude(tx: Transaction) -> None:
-        if current := _held(tx, key, job):
+        if current := Erasure.held(tx, key, job):
             claim = current.claim.resting_until(tx.now_ms + LOOK_AGAIN_MS).changed(error=reason)
             tx.put(current.changed(claim=claim, ended_ms=None if reason else tx.now_ms))
 
     db.transact(conclude)
     return Outcome.STOP
-
-
-def _held(tx: Transaction, key: Key, job: JobRef) -> Erasure | None:
-    erasure = tx.get(Erasure, key)
-    return erasure if erasure and erasure.is_held_by(job) else None
 
 
 def _unsettled(db: Database, tenant: Tenant, until_ms: int) -> list[Marker]:
@@ -85,7 +80,7 @@ def _unsettled(db: Database, tenant: Tenant, until_ms: int) -> list[Marker]:
 
 def _step(tx: TenantTransaction, key: Key, job: JobRef) -> Erasure | None:
     """Commit one batch with its cursor and its counts. `None` ends this attempt."""
-    erasure = _held(tx, key, job)
+    erasure = Erasure.held(tx, key, job)
     if erasure is None or erasure.phase == "index":
         return erasure
     if tx.head.fences[0] != erasure.fence:

@@ -84,16 +84,16 @@ def _cleared(db: Database, partition: str) -> Iterator[None]:
 
 
 def _renew(tx: Transaction, key: Key, job: JobRef) -> StorePurge | None:
-    purge = tx.get(StorePurge, key)
-    if purge is None or not purge.is_held_by(job):
+    purge = StorePurge.held(tx, key, job)
+    if purge is None:
         return None
     tx.put(purge.changed(claim=purge.claim.advanced(tx.now_ms)))
     return purge
 
 
 def _end_pass(tx: Transaction, key: Key, job: JobRef, *, scrubbed: bool) -> None:
-    purge = tx.get(StorePurge, key)
-    if purge is None or not purge.is_held_by(job):
+    purge = StorePurge.held(tx, key, job)
+    if purge is None:
         return
     if not scrubbed:
         tx.put(purge.changed(claim=purge.claim.resting_until(tx.now_ms + LOOK_AGAIN_MS)))

@@ -100,8 +100,8 @@ def _next_job(tx: TenantTransaction, pattern: ScopePattern) -> RangedDelete:
 
 def _step(tx: TenantTransaction, key: Key, ref: JobRef, table: Table) -> bool:
     """Commit one batch with its cursor. Returns whether there is more to do."""
-    job = tx.get(RangedDelete, key)
-    if job is None or not job.is_held_by(ref):
+    job = RangedDelete.held(tx, key, ref)
+    if job is None:
         return False
     if job.removing == "traces":
         table.scrub_soon()  # A step of its own, so that the job cannot end without having asked.

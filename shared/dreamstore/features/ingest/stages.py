@@ -72,7 +72,7 @@ def plan_memories(
         keep = recompare(comparer) if task.planned else _plan(comparer)
 
     def commit(tx: TenantTransaction) -> Progress:
-        current = _held(tx, task.key, job)
+        current = Task.held(tx, task.key, job)
         if current is None:
             return Progress(Outcome.STOP)
         if current.progress != task.progress or tx.head.epoch != view.head.epoch:  # An erasure may have taken a source.
@@ -92,7 +92,7 @@ def store_memories(job: JobRef, *, deadline: Deadline, db: Database, indexer: In
         return Outcome.STOP
 
     def store_page(tx: TenantTransaction) -> Progress:
-        task = _held(tx, key, job)
+        task = Task.held(tx, key, job)
         if task is None:
             return Progress(Outcome.STOP)
         if task.pages and (taken := take_page(tx, task)):
@@ -108,7 +108,7 @@ def fail_task(job: JobRef, *, db: Database, launcher: Launcher, metrics: Metrics
     key = db.locate(job.store, job.workflow, job.job_id)
 
     def fail(tx: TenantTransaction) -> Progress | None:
-        task = _held(tx, key, job) if key else None
+        task = Task.held(tx, key, job)
         if task is None:
             return None
         reason = task.claim.error or "extraction did not finish"
@@ -160,13 +160,8 @@ def _accounted(db: Database, task: Task, asker: Asker | None) -> Iterator[None]:
             db.change(task.tenant, record)
 
 
-def _held(tx: TenantTransaction, key: Key, job: JobRef) -> Task | None:
-    task = tx.get(Task, key)
-    return task if task and task.is_held_by(job) else None
-
-
 def _begin(tx: TenantTransaction, key: Key, job: JobRef) -> Task | None:
-    task = _held(tx, key, job)
+    task = Task.held(tx, key, job)
     if task is None or must_wait(tx, task):
         return None
     claim = task.claim.changed(error=None) if task.is_over_budget else task.claim
@@ -176,7 +171,7 @@ def _begin(tx: TenantTransaction, key: Key, job: JobRef) -> Task | None:
 
 
 def _hold(tx: TenantTransaction, key: Key, job: JobRef, until_ms: int) -> None:
-    if task := _held(tx, key, job):
+    if task := Task.held(tx, key, job):
         tx.put(
             task.changed(status="queued", claim=task.claim.resting_until(until_ms).changed(error=budget.HELD_REASON))
         )
