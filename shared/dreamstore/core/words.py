@@ -10,6 +10,7 @@ import Stemmer
 
 MAX_TERM_LENGTH = 64
 MAX_QUERY_TERMS = 64
+QUESTION_MARKS = ("?", "？", "؟")
 
 # Scripts that put no space between words, and Hangul, which joins particles to them.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"

@@ -16,7 +16,7 @@ from dreamstore.features.files.markdown import INDEX, spoken
 from dreamstore.features.files.reach import check_readable, range_of
 from dreamstore.features.files.rows import Digest, version_id
 from dreamstore.features.files.views import MAX_MEMORIES, Views
-from dreamstore.features.indexing.finder import MAX_PENDING, Finder, Proposal, selected
+from dreamstore.features.indexing.finder import BEHIND_WARNING, Finder, Proposal, selected
 from dreamstore.features.memories.rows import Memory
 from dreamstore.features.search.selecting import condition_of
 from dreamstore.features.search.wire import Thresholds
@@ -62,7 +62,7 @@ def search_items(
     [proposal] = finder.propose(view.tenant, [query], deadline)
     warnings = []
     if proposal.behind:
-        warnings.append(f"The index is behind: only the newest {MAX_PENDING} changes are sure to have been searched.")
+        warnings.append(BEHIND_WARNING)
 
     if store.holds_memories:
         hits = _view_hits(

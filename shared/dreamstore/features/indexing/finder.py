@@ -18,6 +18,7 @@ from dreamstore.storage.tenants import TenantTransaction
 R = TypeVar("R", bound=IndexedRecord)
 
 MAX_PENDING = 200
+BEHIND_WARNING = f"The index is behind: only the newest {MAX_PENDING} changes are sure to have been searched."
 _MAX_MARKERS = 2 * MAX_PENDING
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import regex
 
-from dreamstore.core.words import STOP_WORDS, sentences, words
+from dreamstore.core.words import QUESTION_MARKS, STOP_WORDS, sentences, words
 from dreamstore.features.memories.sameness import NEGATIONS, spelled_out
 
 INSTRUCTING_ROLES = ("system", "developer")
@@ -21,7 +21,6 @@ _FRAMING = frozenset(
     before""".split()  # noqa: SIM905
 )
 _YES_OR_NO = frozenset({"yes", "yeah", "yep", "yup", "no", "nope"})
-_QUESTION_MARKS = ("?", "？", "؟")
 _SMALL_WORD_AS_NAME = regex.compile(r"(?<=\p{Ll} )(?:US|IT|WHO|Will)\b")
 
 
@@ -34,7 +33,7 @@ def is_filler(text: str) -> bool:
 
 
 def is_question(text: str) -> bool:
-    return text.rstrip().endswith(_QUESTION_MARKS)
+    return text.rstrip().endswith(QUESTION_MARKS)
 
 
 def is_yes_or_no(text: str) -> bool:

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
 
-from dreamstore.core.words import content_terms, fold, sentences, terms
+from dreamstore.core.words import QUESTION_MARKS, content_terms, fold, sentences, terms
 from dreamstore.features.memories.facts import MONTHS, Fact
 from dreamstore.features.search.weights import Weights
 
-_QUESTION_MARKS = ("?", "？", "؟")
 _FULL_LENGTH = 200
 """Characters. A short remark is close to many a query just because it says little else."""
 _MONTHS = "|".join(MONTHS).lower()
@@ -69,9 +68,9 @@ def _name_terms(name: str) -> frozenset[str]:
 @lru_cache(maxsize=128)  # Several stages of one search ask.
 def questions_in(text: str) -> str:
     """The sentences that ask something."""
-    if not any(mark in text for mark in _QUESTION_MARKS):
+    if not any(mark in text for mark in QUESTION_MARKS):
         return ""
-    return "".join(each for each in sentences(text) if each.rstrip().rstrip("!").endswith(_QUESTION_MARKS))
+    return "".join(each for each in sentences(text) if each.rstrip().rstrip("!").endswith(QUESTION_MARKS))
 
 
 def stated_share(text: str) -> float:

@@ -9,7 +9,7 @@ from dreamstore.core.scope import Confinement
 from dreamstore.core.settings import Settings
 from dreamstore.core.wire_scope import ScopeView
 from dreamstore.core.words import query_terms
-from dreamstore.features.indexing.finder import MAX_PENDING, Finder
+from dreamstore.features.indexing.finder import BEHIND_WARNING, Finder
 from dreamstore.features.memories.rows import Memory, Turn
 from dreamstore.features.memories.units import Unit
 from dreamstore.features.search import evidence, fusion
@@ -58,7 +58,7 @@ def search_memories(
     pool, *turn_pools = (Pool(*pair, embedder.space) for pair in zip(queries, proposals, strict=True))
     warnings = []
     if any(proposal.behind for proposal in proposals):
-        warnings.append(f"The index is behind: only the newest {MAX_PENDING} changes are sure to have been searched.")
+        warnings.append(BEHIND_WARNING)
 
     least_similarity = least.min_similarity if reranker else max(least.min_similarity, least.min_score)
     refs = fusion.shortlist(pool, request.top_k, WEIGHTS, by_similarity=least_similarity > 0, to_rerank=bool(reranker))
