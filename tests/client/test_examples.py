@@ -16,6 +16,10 @@ def chat(text, **variables):
     return done.stdout
 
 
+def run_code_in(page):
+    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)), {})
+
+
 def test_the_agent_gives_its_model_what_an_earlier_run_was_told(client, stub):
     assert "Recalled: []" in chat("My cat is called Admiral Crumpet.\n")
     [task] = client.list_memory_tasks("agent_example", scope={"app_id": "*"}).tasks
@@ -30,6 +34,12 @@ def test_the_agent_gives_its_model_what_an_earlier_run_was_told(client, stub):
 
 
 def test_the_manuals_code_runs(served, capsys):
-    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "client.md").read_text(), re.DOTALL)), {})
+    run_code_in("docs/client.md")
 
     assert capsys.readouterr().out.count("oat milk") == 2
+
+
+def test_the_readmes_code_runs(served, capsys):
+    run_code_in("README.md")
+
+    assert capsys.readouterr().out == "I am allergic to hazelnuts.\n"
