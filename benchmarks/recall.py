@@ -27,7 +27,7 @@ class Outcome:
 
 
 def remember(store: Store, conversations: Iterable[Conversation], *, names: bool = False) -> None:
-    """One conversation is one tenant, and one session is one run."""
+    """Each conversation gets a tenant of its own, with a run for each session."""
     for conversation in conversations:
         for session in conversation.sessions:
             where, when = scope(conversation.name, session.name), session.began.isoformat()

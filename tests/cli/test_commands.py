@@ -113,6 +113,16 @@ def test_erase_needs_its_tenant_named_and_keeps_to_it(served, run, monkeypatch):
     assert texts(run, "--app", "*") == ["I am me, and live in flat b1.", "I am other, and live in flat a1."]
 
 
+def test_no_variable_narrows_an_erasure(served, run, monkeypatch):
+    for conversation in ("a", "b"):
+        run("add", f"I live in flat {conversation}1.", "--run", conversation)
+    monkeypatch.setenv("DREAMSTORE_RUN", "a")
+    monkeypatch.setenv("DREAMSTORE_AGENT", "coder")
+
+    assert run("erase", "--yes", "--tenant", "me", "--run", "").code == 2
+    assert run("erase", "--yes", "--tenant", "me", "--json").json()["erased"]["memories"] == 2
+
+
 def test_a_task_explains_itself_and_can_be_undone(served, run):
     assert "filler" in run("add", "Thanks!").out
     task = run("add", "My bike is green.", "--json").json()

@@ -23,8 +23,8 @@ def test_a_plain_install_serves_remembers_and_recalls(start_server, monkeypatch,
         assert result.returncode == 0, result.stderr
         return json.loads(result.stdout)
 
-    run("add", "I take oat milk in my coffee.")
+    run("add", "I start the day with green tea.")
 
-    assert run("search", "What do I drink?")["results"][0]["unit"]["text"] == "I take oat milk in my coffee."
+    assert run("search", "What do I drink?")["results"][0]["unit"]["text"] == "I start the day with green tea."
     assert run("dream", "run")["dream"]["status"] == "completed"
     assert server.http.get("/console").status_code == 200

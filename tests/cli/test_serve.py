@@ -35,10 +35,10 @@ def test_the_printed_calls_work_as_pasted_and_the_key_is_shown_once(start_server
     replies = [json.loads(subprocess.run(call, shell=True, env=direct, capture_output=True).stdout) for call in calls]
 
     assert server.url.startswith("http://127.0.0.1:")
-    assert "oat milk" in replies[-1]["results"][0]["unit"]["text"]
+    assert "green tea" in replies[-1]["results"][0]["unit"]["text"]
     printed_by(server)
     again = start_server()
-    assert again.found("milk", memoryStoreName="notes", scope=replies[-1]["scope"])
+    assert again.found("tea", memoryStoreName="notes", scope=replies[-1]["scope"])
     assert "ds_" not in printed_by(again)
 
 

@@ -36,7 +36,7 @@ def test_the_agent_gives_its_model_what_an_earlier_run_was_told(client, stub):
 def test_the_manuals_code_runs(served, capsys):
     run_code_in("docs/client.md")
 
-    assert capsys.readouterr().out.count("oat milk") == 2
+    assert capsys.readouterr().out.count("green tea") == 2
 
 
 def test_the_readmes_code_runs(served, capsys):

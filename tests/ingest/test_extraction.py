@@ -321,3 +321,15 @@ def test_a_spent_budget_holds_work_back_visibly_and_loses_nothing(modelled, mode
         modelled.advance(1000)
     assert modelled.texts() == ["I row.", "My bike is green.", "I keep bees."]
     assert "lastError" not in modelled.task(held[1])
+
+
+def test_a_deleted_store_takes_its_count_of_tokens_with_it(modelled, model):
+    ledger = Ledger(modelled)
+    model.extracts(memory("The user keeps bees", 1))
+    modelled.add("I keep bees")
+    assert "spent" in ledger.kinds()
+
+    modelled.call("DeleteMemoryStore")
+    modelled.drain()
+
+    assert "spent" not in ledger.kinds()

@@ -6,15 +6,17 @@ from typing import Annotated
 import typer
 
 from dreamstore.cli import output
-from dreamstore.cli.options import AsJson, InScope, Yes, with_options
-from dreamstore.core.errors import DreamstoreError, InvalidRequest
+from dreamstore.cli.options import AsJson, InScope, Yes, not_empty, with_options
+from dreamstore.core.errors import InvalidRequest
 
 
 @dataclass
 class InNamedTenant(InScope):
-    """No default and no environment variable chooses whom to erase."""
+    """No default and no environment variable chooses whom to erase, or spares a part of them."""
 
     tenant: Annotated[str, typer.Option(help="The tenantId. Required.", show_default=False)] = ""
+    agent: Annotated[str | None, typer.Option(help="Only this agent.", callback=not_empty)] = None
+    run: Annotated[str | None, typer.Option(help="Only this run.", callback=not_empty)] = None
 
 
 @with_options
@@ -44,5 +46,3 @@ def erase(
     )
     fields = {"Erasure": started.erasure_id, "Status": erasure.status, "Erased": counts}
     output.report(erasure, as_json, output.details(fields))
-    if erasure.status != "completed":
-        raise DreamstoreError("the erasure did not complete: run it again")

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from dreamstore.client.models import ScopeInput
 
 
-def _not_empty(value: str | None) -> str | None:
+def not_empty(value: str | None) -> str | None:
     """An unset shell variable must not choose another scope, or a wider one."""
     if value == "":
         raise typer.BadParameter("must not be empty")
@@ -30,7 +30,7 @@ def _option(about: str, variable: str, panel: str, *flags: str, **more: Any) -> 
 
 
 def _field(about: str, variable: str, *flags: str) -> Any:
-    return _option(about, variable, "Scope", *flags, callback=_not_empty)
+    return _option(about, variable, "Scope", *flags, callback=not_empty)
 
 
 Url = Annotated[str | None, _option("The service.", "URL", "Service", show_default="the local server")]

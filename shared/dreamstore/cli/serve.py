@@ -17,7 +17,7 @@ _STORE = "notes"
 _SCOPE = {"appId": defaults.APP, "tenantId": defaults.TENANT}
 _FIRST_CALLS: dict[str, dict[str, object]] = {
     "CreateMemoryStore": {},
-    "AddMemories": {"scope": _SCOPE, "text": "I take oat milk in my coffee.", "sync": True},
+    "AddMemories": {"scope": _SCOPE, "text": "I start the day with green tea.", "sync": True},
     "SearchMemories": {"scope": _SCOPE, "query": "What do I drink?"},
 }
 

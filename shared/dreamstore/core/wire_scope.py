@@ -23,7 +23,7 @@ ScopeField = Annotated[str, max_bytes(128), AfterValidator(_printable)]
 
 
 class ScopeInput(Request):
-    """Up to 128 bytes a field. An optional field that is omitted or empty means `__default__`."""
+    """Up to 128 bytes a field. Where a field is optional, a missing or blank one stands for `__default__`."""
 
     app_id: ScopeField = ""
     tenant_id: ScopeField = ""

@@ -1,1 +1,1 @@
-"""The two wirings: AWS, and local with its HTTP server."""
+"""Puts the service together, for Lambda or for one process."""

@@ -16,7 +16,7 @@ FIRST_LOOK_MS = 10 * SECOND_MS
 
 
 class StoredVector(Value):
-    """Kept with its row, so that the index can be rebuilt with no model. numpy loads only where one is read."""
+    """Kept in its row, which spares a reindex every model call. numpy loads only where one is read."""
 
     model: str
     float16: str

@@ -9,7 +9,7 @@ from dreamstore.client._base import Model
 
 
 class DreamScheduleInput(TypedDict, total=False):
-    """Runs an incremental memory Dream for each tenant with new material. `every_hours` of 0 ends the schedule."""
+    """Every `every_hours`, tenants that have changed get an incremental Dream. 0 turns it off."""
 
     every_hours: Required[int]
     apply_mode: Literal["proposal", "safe_auto"]
@@ -55,7 +55,7 @@ class ListMemoryStoresReply(Model):
 
 
 class ScopeInput(TypedDict, total=False):
-    """Up to 128 bytes a field. An optional field that is omitted or empty means `__default__`."""
+    """Up to 128 bytes a field. Where a field is optional, a missing or blank one stands for `__default__`."""
 
     app_id: str
     tenant_id: str

@@ -12,6 +12,7 @@ from dreamstore.features.erasure.purge import Batch, past
 from dreamstore.features.erasure.rows import upkeep_partition
 from dreamstore.features.erasure.scrubber import LOOK_AGAIN_MS, Scrubber
 from dreamstore.features.indexing.indexer import Indexer
+from dreamstore.features.ingest.budget import budget_partition
 from dreamstore.features.stores.rows import RECEIPT_SHARDS, RetentionTimer, StorePurge, receipt_partition
 from dreamstore.jobs.workflow import STAGE_SECONDS, Outcome
 from dreamstore.ports.table import Key, Range
@@ -54,6 +55,7 @@ def _batches(store: str, db: Database, indexer: Indexer, trail: Trail, deadline:
     for tenant in tenants_in(db, store, ScopePattern()):
         while indexer.commit(tenant, _delete_some_of_tenant, deadline):
             yield
+    yield from _cleared(db, budget_partition(store))
     for shard in range(RECEIPT_SHARDS):
         yield from _cleared(db, receipt_partition(store, shard))
     for shard in range(SHARDS):

@@ -41,7 +41,7 @@ class TokensSpent(Record):
 
     @property
     def key(self) -> Key:
-        return Key(_partition(self.store), join(self.day, self.shard))
+        return Key(budget_partition(self.store), join(self.day, self.shard))
 
     @property
     def expires_at(self) -> int:
@@ -64,9 +64,9 @@ def held_until(db: Database, store: Store) -> int | None:
         return None
     view = db.view()
     today = view.now_ms // DAY_MS
-    spent = sum(share.tokens for share in view.each(TokensSpent, Range(_partition(store.id), join(today))))
+    spent = sum(share.tokens for share in view.each(TokensSpent, Range(budget_partition(store.id), join(today))))
     return min((today + 1) * DAY_MS, view.now_ms + _LOOK_AGAIN_MS) if spent >= store.daily_token_budget else None
 
 
-def _partition(store_id: str) -> str:
+def budget_partition(store_id: str) -> str:
     return join("budget", store_id)

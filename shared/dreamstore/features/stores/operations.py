@@ -74,7 +74,7 @@ def update_memory_store(
     changes = request.model_dump(exclude=_NOT_OPTIONS, exclude_none=True)
     if request.output_types:
         if not store.has_input_type:
-            raise InvalidRequest("outputTypes can be updated only on a store that was created with inputType")
+            raise InvalidRequest("outputTypes cannot change, as this store was not created with inputType")
         changes["output_types"] = _served(store.input_type, request.output_types)
 
     def update(tx: Transaction) -> Store:

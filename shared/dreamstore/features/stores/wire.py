@@ -30,7 +30,7 @@ TokenBudget = Annotated[int, Field(ge=0, le=10**12, description="Tokens per UTC 
 
 
 class DreamScheduleInput(Request):
-    """Runs an incremental memory Dream for each tenant with new material. `everyHours` of 0 ends the schedule."""
+    """Every `everyHours`, tenants that have changed get an incremental Dream. 0 turns it off."""
 
     every_hours: Annotated[int, Field(ge=0, le=8760)]
     apply_mode: Literal["proposal", "safe_auto"] = "proposal"
