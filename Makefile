@@ -11,7 +11,7 @@ serve: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/dreamstore fetch-models
-	$(BIN)/pytest -m "not servers" -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -m "not servers" -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 test-servers: .venv/installed-dev
 	$(BIN)/dreamstore fetch-models

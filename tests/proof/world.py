@@ -48,6 +48,8 @@ _MOST_STEPS = 2000
 _LONG_HOLD_STEPS = 12
 """Enough for an erasure to begin and end while one call is held."""
 _SETTINGS = Settings()
+_IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
+"""Each run makes, rewrites and removes its databases. On a disk, that takes far longer than the work."""
 
 
 @dataclass(frozen=True)
@@ -280,7 +282,7 @@ def new_world(seed, **options):
     for entry in (*OPERATIONS.values(), *stages):
         import_module(f"dreamstore.features.{entry.module}")
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=_IN_MEMORY)))
         table = stack.enter_context(closing(SqliteTable(folder / "table.sqlite", durable=False)))
         index = stack.enter_context(closing(EmbeddedIndex(folder / "index.sqlite", WordEmbedder.space)))
         world, chance = World(seed, table, index, **options), random.Random(seed)
