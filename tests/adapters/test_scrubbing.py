@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from dreamstore.adapters import sqlite
+from dreamstore.adapters import sqlite_file
 from dreamstore.adapters.embedded_index.index import EmbeddedIndex
 from dreamstore.adapters.sqlite import SqliteTable
 from dreamstore.core.deadline import Deadline
@@ -94,7 +94,7 @@ def test_a_long_read_puts_it_off_and_the_tries_take_no_room(table, tmp_path):
 
 
 def test_it_does_not_begin_on_a_disk_that_it_would_fill(table, monkeypatch):
-    monkeypatch.setattr(sqlite.shutil, "disk_usage", lambda _: SimpleNamespace(free=500_000))
+    monkeypatch.setattr(sqlite_file.shutil, "disk_usage", lambda _: SimpleNamespace(free=500_000))
     table.scrub_soon()
 
     with pytest.raises(Unavailable, match="rewriting table needs 1 MB free"):
@@ -106,7 +106,7 @@ def test_it_does_not_begin_on_a_disk_that_it_would_fill(table, monkeypatch):
 
 @pytest.mark.parametrize("patience", [0.01, 60], ids=["refused", "kept waiting"])
 def test_reads_go_on_during_it_and_a_write_waits_or_is_refused_whole(table, monkeypatch, patience):
-    monkeypatch.setattr(sqlite, "BUSY_SECONDS", patience)
+    monkeypatch.setattr(sqlite_file, "BUSY_SECONDS", patience)
     begun, may_end = threading.Event(), threading.Event()
     table._writer.set_trace_callback(lambda statement: statement == "VACUUM" and (begun.set() or may_end.wait(60)))
 

@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from dreamstore.adapters import sqlite
+from dreamstore.adapters import sqlite, sqlite_file
 from dreamstore.adapters.sqlite import SqliteTable
 from dreamstore.adapters.table_limits import row_bytes
 from dreamstore.core.errors import Misconfigured, Throttled, Unavailable
@@ -86,7 +86,7 @@ def test_a_writer_holds_up_neither_reading_nor_opening(table, path):
 
 
 def test_a_write_that_cannot_get_the_lock_is_throttled(path, monkeypatch):
-    monkeypatch.setattr(sqlite, "BUSY_SECONDS", 0.01)
+    monkeypatch.setattr(sqlite_file, "BUSY_SECONDS", 0.01)
     with closing(SqliteTable(path)) as table, outsider(path) as other:
         other.execute("BEGIN IMMEDIATE")
         with pytest.raises(Throttled, match="locked by another process"):
@@ -114,7 +114,7 @@ def test_connections_outlive_neither_their_threads_nor_the_table(path, monkeypat
             live.discard(self)
 
     monkeypatch.setattr(sqlite3, "connect", lambda *args, **kwargs: connect(*args, factory=Counted, **kwargs))
-    monkeypatch.setattr(sqlite, "MAX_IDLE_READERS", 2)
+    monkeypatch.setattr(sqlite_file, "MAX_IDLE_READERS", 2)
     table = SqliteTable(path)
     for _ in range(5):
         with ThreadPoolExecutor(20) as pool:
@@ -191,7 +191,7 @@ def test_a_full_disk_is_unavailable_and_loses_nothing(table):
 def write_newer_format(path):
     SqliteTable(path).close()
     with outsider(path) as db:
-        db.execute(f"PRAGMA user_version = {sqlite.FORMAT_VERSION + 1}")
+        db.execute(f"PRAGMA user_version = {sqlite_file.FORMAT_VERSION + 1}")
 
 
 def write_foreign_database(path):
