@@ -53,8 +53,10 @@ class ScopeFilter(Request):
                 return not any(part.admits(scope) for part in self._parts())
             case "exists":
                 return self._field_of(scope) != DEFAULT
+            case "in":
+                return self._field_of(scope) in (self.values or ())
             case _:
-                return self._field_of(scope) in {self.value, *(self.values or ())}
+                return self._field_of(scope) == self.value
 
     def _field_of(self, scope: Scope) -> str:
         named = {"appId": scope.app, "tenantId": scope.tenant, "agentId": scope.agent, "runId": scope.run}
